@@ -1,0 +1,1 @@
+"""The server that owns Postgres, search and events."""

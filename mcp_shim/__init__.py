@@ -1,0 +1,1 @@
+"""The MCP server that each agent runs. It holds no state."""

@@ -1,0 +1,1 @@
+"""Cortex: project memory for coding agents."""
