@@ -1,5 +1,6 @@
 """Real servers for tests, from conda-forge, each in a temporary folder."""
 
+import asyncio
 import contextlib
 import os
 import socket
@@ -8,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import asyncpg
 import platformdirs
 
 from cortex_memory.daemon.postgres import cluster, programs
@@ -35,6 +37,19 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline, f"still waiting after {seconds} s"
         time.sleep(0.05)
     return value
+
+
+def fetch_value(dsn, query, *arguments):
+    """Run one statement on a connection of its own."""
+
+    async def run():
+        db = await asyncpg.connect(dsn)
+        try:
+            return await db.fetchval(query, *arguments)
+        finally:
+            await db.close()
+
+    return asyncio.run(run())
 
 
 @contextlib.contextmanager
