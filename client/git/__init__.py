@@ -1,0 +1,1 @@
+"""Reads a git repository. Standard library only, because hooks use it too."""
