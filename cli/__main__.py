@@ -1,0 +1,3 @@
+from cortex_memory.cli.main import main
+
+main()

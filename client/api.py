@@ -1,0 +1,217 @@
+"""The Python client."""
+
+import re
+import ssl
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any, Self, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic_core import to_json, to_jsonable_python
+
+from cortex_memory.client.spool import Spool
+from cortex_memory.protocol.drafts import DRAFTS, AnyDraft
+from cortex_memory.protocol.errors import CortexError, Forbidden, Invalid, Unavailable, from_problem
+from cortex_memory.protocol.events import ChangeEvent, Events
+from cortex_memory.protocol.memories import Imported, Memories, Memory, Status
+from cortex_memory.protocol.recall import ContextIn, ContextOut, SearchIn, SearchOut
+from cortex_memory.protocol.settings import Settings, load_settings
+from cortex_memory.protocol.tokens import is_loopback, saved_token
+from cortex_memory.protocol.wire import LOCAL_TIME, PROJECT_NAME, explain
+
+T = TypeVar("T")
+TIMEOUT = httpx.Timeout(60, connect=3)
+
+
+def parse(model: type[T] | TypeAdapter[T], **fields: Any) -> T:
+    """Check and redact a request on this side. A time with no offset is in this machine's zone."""
+    adapter = model if isinstance(model, TypeAdapter) else TypeAdapter(model)
+    try:
+        return adapter.validate_python(fields, context=LOCAL_TIME)
+    except ValidationError as error:
+        raise Invalid(explain(error.errors())) from None
+
+
+class Cortex:
+    """One project on one daemon. What is not given comes from the `CORTEX_` settings."""
+
+    def __init__(
+        self,
+        project: str | None = None,
+        *,
+        server: str | None = None,
+        token: str | None = None,
+        settings: Settings | None = None,
+        on_down: Callable[[Settings], object] | None = None,
+    ) -> None:
+        """`on_down` is called when nothing listens at the server's address; the call is then made again."""
+        self.settings = settings or load_settings(server=server, token=token)
+        self.project = project or self.settings.project or ""
+        if not re.fullmatch(PROJECT_NAME, self.project):
+            raise Invalid(
+                f"{self.project!r} is not a project name. Run `cortex init`, or set CORTEX_PROJECT to "
+                "a name of up to 100 letters, digits, dots, dashes and underscores."
+            )
+        self._on_down = on_down
+        self._spool = Spool(self.settings.home, self.settings.server, self.project)
+        self._http = _connect(self.settings.server)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def register_change(self, **fields: Any) -> Memory:
+        """The fields of `POST /changes`."""
+        return self.write("change", **fields)
+
+    def write(self, kind: str, **fields: Any) -> Memory:
+        """The fields of `POST /memories`."""
+        return self.post("/memories", parse(DRAFTS, kind=kind, **fields), Memory)
+
+    def write_or_spool(self, kind: str, **fields: Any) -> Memory | None:
+        """Like `write`, but if the daemon is away the write is kept for a later call, and None comes back."""
+        draft: AnyDraft = parse(DRAFTS, kind=kind, **{"request_id": uuid.uuid4().hex, **fields})
+        try:
+            return self.post("/memories", draft, Memory)
+        except Unavailable:
+            if not draft.key and not draft.at:
+                draft.at = datetime.now(UTC)
+            self._spool.put("/memories", draft.model_dump(mode="json", exclude_unset=True))
+            return None
+
+    def search(self, query: str = "", **fields: Any) -> SearchOut:
+        """The fields of `POST /search`."""
+        return self.post("/search", parse(SearchIn, query=query, **fields), SearchOut)
+
+    def context(self, task: str = "", **fields: Any) -> ContextOut:
+        """The fields of `POST /context`."""
+        return self.post("/context", parse(ContextIn, task=task, **fields), ContextOut)
+
+    def memory(self, ref: str) -> Memory:
+        """One whole memory, by id, key or sha."""
+        return self.get(f"/memories/{segment(ref)}", Memory)
+
+    def memories(self, **filters: Any) -> Memories:
+        """A page of `GET /memories`, newest first."""
+        return self.get("/memories", Memories, **filters)
+
+    def status(self) -> Status:
+        return self.get("/status", Status)
+
+    def events(self, after: int = 0) -> Iterator[ChangeEvent]:
+        """Every ChangeEvent so far whose `seq` is above `after`."""
+        while True:
+            page = self.get("/events", Events, after=after)
+            yield from page.events
+            if not page.more:
+                return
+            after = page.events[-1].seq
+
+    def import_lines(self, lines: bytes) -> Imported:
+        """Up to 16 MB of JSON Lines."""
+        reply = self.request("POST", "/import", content=lines, media="application/x-ndjson")
+        return Imported.model_validate_json(reply.content)
+
+    def get(self, route: str, reply: type[T], **params: Any) -> T:
+        return TypeAdapter(reply).validate_json(self.request("GET", route, params=params).content)
+
+    def post(self, route: str, body: BaseModel | dict[str, Any], reply: type[T]) -> T:
+        return TypeAdapter(reply).validate_json(self.request("POST", route, content=_json(body)).content)
+
+    def request(self, method: str, route: str, **options: Any) -> httpx.Response:
+        with self.stream(method, route, **options) as response:
+            response.read()
+        return response
+
+    @contextmanager
+    def stream(self, method: str, route: str, **options: Any) -> Iterator[httpx.Response]:
+        """Call a route of the project or, if it starts with /v1/, of the daemon. Spooled writes go first."""
+        try:
+            self._deliver_spool()
+            response = self._send(method, route, **options)
+            try:
+                yield response
+            finally:
+                response.close()
+        except httpx.TransportError as error:
+            raise Unavailable(
+                f"No answer from Cortex at {self.settings.server} ({error or type(error).__name__}). "
+                "Run `cortex start`, or check CORTEX_SERVER."
+            ) from None
+
+    def _deliver_spool(self) -> None:
+        try:
+            self._spool.drain(lambda route, body: self._send("POST", route, content=_json(body)).read())
+        except Forbidden:  # this token may only read: the writes wait for one that may write
+            return
+
+    def _send(
+        self,
+        method: str,
+        route: str,
+        *,
+        content: bytes | None = None,
+        media: str = "application/json",
+        params: dict[str, Any] | None = None,
+        timeout: httpx.Timeout | float | None = TIMEOUT,
+    ) -> httpx.Response:
+        def attempt() -> httpx.Response:
+            # Read each time: a daemon that has just started has only now written its token.
+            token = self.settings.token or saved_token(self.settings.home, self.settings.server)
+            headers = {"Content-Type": media} | (
+                {"Authorization": f"Bearer {token.strip()}"} if token else {}
+            )
+            request = self._http.build_request(
+                method, path, content=content, params=given, headers=headers, timeout=timeout
+            )
+            return self._http.send(request, stream=True)
+
+        path = route if route.startswith("/v1/") else f"/v1/projects/{self.project}{route}"
+        given = {name: to_jsonable_python(v) for name, v in (params or {}).items() if v is not None}
+        try:
+            response = attempt()
+        except httpx.ConnectError:
+            if not self._on_down:
+                raise
+            self._on_down(self.settings)
+            response = attempt()
+        if not response.is_success:
+            raise _failure(response)
+        return response
+
+
+def segment(text: str) -> str:
+    """Text as one segment of a route."""
+    if not text.strip(". ") or "/" in text:
+        raise Invalid(f"{text!r} is not an id. Search for the memory, and use the id of a hit.")
+    return quote(text, safe="", errors="replace")
+
+
+def _connect(server: str) -> httpx.Client:
+    # Loading the certificate store takes longer than a search, so plain HTTP gets an empty one.
+    verify = True if server.startswith("https:") else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return httpx.Client(base_url=server, trust_env=not is_loopback(server), verify=verify)
+
+
+def _json(body: BaseModel | dict[str, Any]) -> bytes:
+    return body.model_dump_json(exclude_unset=True).encode() if isinstance(body, BaseModel) else to_json(body)
+
+
+def _failure(response: httpx.Response) -> CortexError:
+    response.read()
+    if response.headers.get("content-type") == "application/problem+json":
+        problem = response.json()
+        return from_problem(problem.get("code", ""), problem.get("detail", ""))
+    return Unavailable(
+        f"{response.url.netloc.decode()} answered {response.status_code}, and not as Cortex does. "
+        "Check CORTEX_SERVER, and any proxy in between."
+    )

@@ -1,0 +1,1 @@
+"""One module per group of routes. Each module's `router` is mounted."""

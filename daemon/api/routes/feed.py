@@ -1,0 +1,30 @@
+"""How a project stands, and what has changed in it."""
+
+from typing import Annotated
+
+from fastapi import Query
+
+from cortex_memory.daemon import events, jobs
+from cortex_memory.daemon.api.access import Reading, project_router
+from cortex_memory.protocol.events import Events
+from cortex_memory.protocol.memories import Status
+from cortex_memory.protocol.wire import Count
+
+router = project_router("feed")
+
+
+@router.get("/status")
+async def status(reader: Reading) -> Status:
+    memories = await reader.db.fetchval(
+        "SELECT count(*) FROM memories WHERE project_id = $1", reader.project.id
+    )
+    pending, failing = await jobs.backlog(reader.db, reader.project.id)
+    return Status(memories=memories, pending=pending, failing=failing)
+
+
+@router.get("/events")
+async def changes_after(
+    reader: Reading, after: Count = 0, limit: Annotated[int, Query(ge=1, le=10_000)] = events.PAGE
+) -> Events:
+    """ChangeEvents whose `seq` is above `after`, in order."""
+    return await events.after(reader.db, reader.project, after, limit)

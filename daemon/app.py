@@ -1,0 +1,81 @@
+"""Assembles the daemon: its services, workers and routes."""
+
+import asyncio
+import importlib
+import pkgutil
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
+
+from fastapi import FastAPI
+from redis.asyncio import Redis
+
+from cortex_memory.daemon import events, jobs
+from cortex_memory.daemon.api import problems, routes
+from cortex_memory.daemon.api.guard import Guard
+from cortex_memory.daemon.api.routes.health import VERSION
+from cortex_memory.daemon.postgres import cluster
+from cortex_memory.daemon.postgres.pool import open_pool
+from cortex_memory.daemon.services import Services
+from cortex_memory.protocol.settings import Settings
+from cortex_memory.protocol.tokens import daemon_token
+
+
+@asynccontextmanager
+async def open_services(settings: Settings) -> AsyncIterator[Services]:
+    async with AsyncExitStack() as stack:
+        token = settings.token or daemon_token(settings.home, settings.server)
+        dsn = settings.dsn or await asyncio.to_thread(cluster.start, settings.home, settings.cache)
+        pool = await open_pool(dsn)
+        stack.push_async_callback(pool.close)
+        redis = None
+        if settings.redis:
+            redis = Redis.from_url(settings.redis, socket_timeout=5, socket_connect_timeout=5)
+            stack.push_async_callback(redis.aclose)
+        yield Services(settings, token, pool, redis)
+
+
+def handlers(services: Services) -> dict[str, jobs.Handler]:
+    """The kinds of job that this daemon takes."""
+    found: dict[str, jobs.Handler] = {}
+    if services.redis:
+        found["publish"] = events.publish
+    return found
+
+
+def create_app(services: Services) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        workers = [asyncio.create_task(jobs.work(services, *job)) for job in handlers(services).items()]
+        yield {"services": services}
+        for worker in workers:
+            worker.cancel()
+        await asyncio.gather(*workers, return_exceptions=True)
+
+    failure = {"description": "Problem details", "model": problems.Problem}
+    app = FastAPI(
+        title="Cortex",
+        version=VERSION,
+        lifespan=lifespan,
+        docs_url=None,  # those pages load scripts from a CDN
+        redoc_url=None,
+        responses={"4XX": failure, "5XX": failure},
+    )
+    for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}."):
+        app.include_router(importlib.import_module(module.name).router)
+    problems.install(app)
+    app.add_middleware(Guard)
+    _describe_guard(app)
+    return app
+
+
+def _describe_guard(app: FastAPI) -> None:
+    """Add the bearer token, which no route declares, to the OpenAPI document when it is first asked for."""
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = generate()
+        document["components"]["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
+        return document | {"security": [{"bearer": []}]}
+
+    app.openapi = openapi  # type: ignore[method-assign]

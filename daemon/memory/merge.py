@@ -1,0 +1,47 @@
+"""What a draft makes of the memory that it revises. Pure: nothing here touches the store."""
+
+import secrets
+from datetime import datetime
+from typing import Any
+
+from cortex_memory.protocol.drafts import AnyDraft
+from cortex_memory.protocol.memories import OWN_FIELDS, Memory
+
+_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+_AGENTS_TEXT = {"title", "body", "decisions", "risks", "origin"}
+
+
+def new_id() -> str:
+    bits = secrets.randbits(55)
+    return "m_" + "".join(_ALPHABET[bits >> shift & 31] for shift in range(0, 55, 5))
+
+
+def created(draft: AnyDraft, now: datetime) -> Memory:
+    id = new_id()
+    blank = {"id": id, "kind": draft.kind, "key": draft.key or id, "at": now, "updated_at": now}
+    diff = {"diff": ""} if draft.kind == "change" else {}
+    return Memory(**blank | diff | OWN_FIELDS[draft.kind] | draft.values())
+
+
+def revised(current: Memory, draft: AnyDraft, now: datetime) -> Memory:
+    values = draft.values()
+    if draft.origin == "import":
+        if current.origin != "import":
+            values = {k: v for k, v in values.items() if k not in _AGENTS_TEXT and not getattr(current, k)}
+    elif current.retired in ("archived", "forgotten"):
+        values["retired"] = None  # a write that succeeds can be found
+    return amended(current, values, now)
+
+
+def amended(current: Memory, values: dict[str, Any], now: datetime) -> Memory:
+    """`current` itself if `values` change nothing. Other words make a new revision."""
+    if all(getattr(current, name) == value for name, value in values.items()):
+        return current
+    memory = current.model_copy(update=values)
+    if wording(memory) != wording(current):
+        memory = memory.model_copy(update={"revision": current.revision + 1, "updated_at": now})
+    return memory
+
+
+def wording(memory: Memory) -> dict[str, Any]:
+    return {name: getattr(memory, name) for name in ("title", "body", "fields", "paths", "tags")}

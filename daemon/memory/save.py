@@ -1,0 +1,103 @@
+"""Saving drafts: which memory each one creates, revises or retires."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from cortex_memory.daemon.memory import merge, read
+from cortex_memory.daemon.memory.write import AnchorRow, Step, Write
+from cortex_memory.protocol.drafts import AnyDraft
+from cortex_memory.protocol.errors import Conflict, CortexError, NotFound
+from cortex_memory.protocol.memories import Memory
+
+_REQUESTS = "SELECT request_id, memory_id FROM events WHERE project_id = $1 AND request_id = ANY($2)"
+_KEYS = "SELECT id FROM memories WHERE project_id = $1 AND key = ANY($2)"
+
+
+async def save(write: Write, draft: AnyDraft) -> Memory:
+    [outcome] = await save_all(write, [draft])
+    if isinstance(outcome, CortexError):
+        raise outcome
+    return outcome
+
+
+async def save_all(write: Write, drafts: Sequence[AnyDraft]) -> list[Memory | CortexError]:
+    """Save drafts as if one by one, in a fixed number of queries. A refused draft stops no other."""
+    batch = await _load(write, drafts)
+    outcomes: list[Memory | CortexError] = []
+    for draft in drafts:
+        try:
+            outcomes.append(batch.add(draft))
+        except CortexError as refusal:
+            outcomes.append(refusal)
+    await write.apply(batch.steps)
+    await write.anchor(batch.anchors)
+    return outcomes
+
+
+@dataclass
+class _Batch:
+    """The memories that some drafts touch, as they stand after the drafts added so far."""
+
+    write: Write
+    requests: dict[str, str]
+    memories: dict[str, Memory] = field(default_factory=dict)
+    keys: dict[tuple[str, str | None], str] = field(default_factory=dict)
+    steps: list[Step] = field(default_factory=list)
+    anchors: list[AnchorRow] = field(default_factory=list)
+
+    def know(self, memory: Memory) -> None:
+        self.memories[memory.id] = memory
+        if not memory.superseded_by or (memory.kind, memory.key) not in self.keys:
+            self.keys[memory.kind, memory.key] = memory.id
+
+    def add(self, draft: AnyDraft) -> Memory:
+        if done := self.memories.get(self.requests.get(draft.request_id or "", "")):
+            return done
+        current = self.memories.get(self.keys.get((draft.kind, draft.key), ""))
+        replaced = self._replaced(draft, current)
+        memory = merge.revised(current, draft, self.write.now) if current else None
+        # A superseded memory is history: new words under its key start a new memory.
+        is_history = current and current.superseded_by and draft.kind != "change" and draft.origin != "import"
+        if memory is None or current is replaced or (is_history and (replaced or memory is not current)):
+            current, memory = None, merge.created(draft, self.write.now)
+        if replaced:
+            ending = {"retired": "superseded", "superseded_by": memory.id, "valid_to": memory.at}
+            self._step(Step(replaced, merge.amended(replaced, ending, self.write.now), "superseded"))
+        if memory is not current:
+            request_id = None if draft.request_id in self.requests else draft.request_id or None
+            self._step(Step(current, memory, "revised" if current else "created", request_id=request_id))
+        self.anchors += [(memory.id, anchor.type, anchor.value, anchor.detail) for anchor in draft.anchors]
+        return memory
+
+    def _replaced(self, draft: AnyDraft, current: Memory | None) -> Memory | None:
+        """The memory that the draft retires, unless an earlier try did that already."""
+        if not draft.supersedes:
+            return None
+        old = self.memories.get(draft.supersedes)
+        if not old:
+            raise NotFound(f"supersedes: no memory {draft.supersedes} in this project. Use the id of a hit.")
+        if not old.superseded_by:
+            return old
+        if current and old.superseded_by == current.id:
+            return None
+        raise Conflict(f"{old.id} was already replaced by {old.superseded_by}. Supersede that one instead.")
+
+    def _step(self, step: Step) -> None:
+        self.steps.append(step)
+        self.know(step.after)
+        if step.request_id:
+            self.requests[step.request_id] = step.after.id
+
+
+async def _load(write: Write, drafts: Sequence[AnyDraft]) -> _Batch:
+    db, project_id = write.db, write.project.id
+    request_ids = [draft.request_id for draft in drafts if draft.request_id]
+    requests = await db.fetch(_REQUESTS, project_id, request_ids) if request_ids else []
+    batch = _Batch(write, {row["request_id"]: row["memory_id"] for row in requests})
+    keys = [draft.key for draft in drafts if draft.key]
+    ids = [row["id"] for row in await db.fetch(_KEYS, project_id, keys)] if keys else []
+    ids += [*batch.requests.values(), *(draft.supersedes for draft in drafts if draft.supersedes)]
+    if ids:
+        for memory in await read.select(db, project_id, "m.id = ANY($2) ORDER BY m.seq DESC", ids, diff=True):
+            batch.know(memory)
+    return batch

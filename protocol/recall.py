@@ -1,0 +1,86 @@
+"""Searches and briefings on the wire."""
+
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from cortex_memory.protocol import limits
+from cortex_memory.protocol.drafts import Label
+from cortex_memory.protocol.memories import Kind
+from cortex_memory.protocol.wire import Instant, Name, Paths, Reply, Request
+
+
+class Question(Request):
+    text_limit = limits.QUERY_BYTES + limits.NAME_BYTES  # room for the filters beside the query
+    text_name = "The request"
+    bounded_apart = frozenset({"paths", "exclude", "query", "task"})
+
+    paths: Paths = Field(default=[], description="Files being worked on: a signal, not a filter.")
+    now: Instant | None = Field(default=None, description="The instant that ages count from.")
+
+    @classmethod
+    def prepare(cls, data: dict[str, object]) -> dict[str, object]:
+        for name in ("query", "task"):
+            if isinstance(text := data.get(name), str):
+                limits.require_within(limits.size(text), limits.QUERY_BYTES, f"The {name}", "Shorten it.")
+        return data
+
+
+class SearchIn(Question):
+    query: str = ""
+    limit: int = Field(default=10, ge=1, le=100)
+    fusion: Literal["sum", "rrf"] = "sum"
+    explain: bool = Field(default=False, description="Give each signal's share of each hit.")
+    kinds: list[Kind] = []
+    category: Label | None = None
+    branch: Name | None = None
+    agent: Name | None = None
+    under: Name | None = Field(default=None, description="Only memories about this file or folder.")
+    since: Instant | None = None
+    until: Instant | None = None
+    as_of: Instant | None = Field(default=None, description="Only what held at this instant.")
+    history: bool = Field(default=False, description="Include superseded and archived memories.")
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if not self.query.strip() and not self.paths:
+            raise ValueError("give a query, paths, or both")
+        return self
+
+
+class Hit(Reply):
+    id: str
+    kind: Kind
+    key: str
+    title: str
+    snippet: str
+    score: float
+    at: datetime
+    status: str
+    sha: str | None = None
+    branch: str | None = None
+    agent: str | None = None
+    origin: str | None = None
+    paths: list[str] = []
+    signals: dict[str, float] | None = Field(default=None, description="With `explain`.")
+
+
+class SearchOut(Reply):
+    hits: list[Hit]
+    weak: bool = Field(description="True when nothing stored looks like an answer.")
+    notices: list[str] = []
+
+
+class ContextIn(Question):
+    task: str = ""
+    budget: int = Field(default=2000, ge=1, le=1_000_000, description="Tokens: UTF-8 bytes / 4, rounded up.")
+    exclude: list[Name] = Field(default=[], description="Ids that the reader has seen already.")
+
+
+class ContextOut(Reply):
+    text: str
+    tokens: int
+    shown: list[str] = Field(description="Ids of the memories that are given in full or as a line.")
+    left_out: int
+    notices: list[str] = []

@@ -1,0 +1,61 @@
+"""A memory as plain text, for agents and terminals."""
+
+import re
+
+from cortex_memory.protocol.limits import clip
+from cortex_memory.protocol.memories import Memory
+from cortex_memory.protocol.recall import Hit
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_PATHS_SHOWN = 8
+
+
+def printable(text: str) -> str:
+    """Stored text without the control characters that a terminal would obey."""
+    return _CONTROLS.sub("", text)
+
+
+def one_line(text: str, limit: int = 160) -> str:
+    return clip(" ".join(printable(text[: 4 * limit]).split()), limit)
+
+
+def line(item: Memory | Hit) -> str:
+    """The title, then what a reader needs to weigh it and to ask for the rest."""
+    facts = (
+        getattr(item, "category", None) or item.kind,
+        item.sha and item.sha[:10],
+        f"{item.at.astimezone():%Y-%m-%d}",
+        item.status,
+        item.agent and f"by {one_line(item.agent, 40)}",
+    )
+    return f"[{item.id}] {one_line(item.title)} ({', '.join(filter(None, facts))})"
+
+
+def details(memory: Memory, paths_shown: int = _PATHS_SHOWN) -> str:
+    """What a memory says below its title, without the diff."""
+    parts = [memory.body.strip()]
+    for name, text in memory.prose.items():
+        value = getattr(memory, name)
+        parts.append(f"{name.capitalize()}: {'; '.join(value) if isinstance(value, list) else text}")
+    if memory.paths:
+        more = len(memory.paths) - paths_shown
+        parts.append(f"Files: {', '.join(memory.paths[:paths_shown])}" + f" and {more} more" * (more > 0))
+    if memory.superseded_by:
+        parts.append(f"Replaced by: {memory.superseded_by}")
+    return printable("\n".join(filter(None, parts)))
+
+
+def whole(memory: Memory) -> str:
+    """All of a memory, its diff last."""
+    labels = {
+        "Title": memory.title if one_line(memory.title) != memory.title else None,
+        "Key": memory.key if memory.key not in (memory.id, memory.sha) else None,
+        "Commit": memory.sha,
+        "Branch": memory.branch,
+        "Author": memory.author,
+        "Tags": ", ".join(memory.tags),
+        "Git data": memory.git_note,
+    }
+    facts = (f"{label}: {value}" for label, value in labels.items() if value)
+    parts = (line(memory), details(memory, len(memory.paths)), *facts, memory.diff and f"\n{memory.diff}")
+    return printable("\n".join(filter(None, parts)))

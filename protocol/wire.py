@@ -1,0 +1,122 @@
+"""What every wire model shares. Incoming text is bounded, cleaned and redacted here, once."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Annotated, Any, ClassVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
+
+from cortex_memory.protocol import limits
+from cortex_memory.protocol.errors import TooLarge
+from cortex_memory.protocol.redaction import clean
+
+PROTOCOL = 1  # raised when a client needs something that an older daemon lacks
+PROJECT_NAME = r"^[A-Za-z0-9_][A-Za-z0-9._-]{0,99}$"
+LOCAL_TIME = {"local_time": True}  # validation context: a time with no offset is in this machine's zone
+
+
+class Request(BaseModel):
+    """Something that a client sends. A null means the same as leaving the field out."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    text_limit: ClassVar[int] = limits.MEMORY_BYTES
+    text_name: ClassVar[str] = "The text"
+    bounded_apart: ClassVar[frozenset[str]] = frozenset({"paths", "files", "anchors", "diff"})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _clean(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        sizes = {name: _text_size(value) for name, value in data.items()}
+        used = sum(size for name, size in sizes.items() if name not in cls.bounded_apart)
+        limits.require_within(used, cls.text_limit, cls.text_name, "Shorten it or split it.")
+        return cleaned({name: value for name, value in cls.prepare(data).items() if value is not None})
+
+    @classmethod
+    def prepare(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """Adjust raw input before its text is scanned for secrets."""
+        return data
+
+
+class Reply(BaseModel):
+    """Something that the daemon answers. Fields that a newer daemon adds are ignored."""
+
+
+def _text_size(value: Any, depth: int = 0) -> int:
+    if isinstance(value, str):
+        return limits.size(value)
+    if not isinstance(value, list | dict):
+        return 0
+    if depth >= limits.NESTING:
+        raise TooLarge(f"The JSON is nested past the limit of {limits.NESTING} levels. Flatten it.")
+    if len(value) > limits.LIST_ITEMS:
+        raise TooLarge(f"A list is over the limit of {limits.LIST_ITEMS} items. Send fewer.")
+    return sum(_text_size(item, depth + 1) for item in (value.values() if isinstance(value, dict) else value))
+
+
+def cleaned(value: Any) -> Any:
+    """A JSON value with every string in it made storable and free of secrets."""
+    if isinstance(value, str):
+        return clean(value)
+    if isinstance(value, list):
+        return [cleaned(item) for item in value]
+    if isinstance(value, dict):
+        return {name if name.isidentifier() else clean(name): cleaned(item) for name, item in value.items()}
+    return value
+
+
+def explain(errors: Iterable[Mapping[str, Any]]) -> str:
+    """Validation errors as short sentences that name the field and never repeat its value."""
+    sentences = []
+    for error in list(errors)[:5]:
+        place = ".".join(str(part) for part in error["loc"] if part not in ("body", "query", "path"))
+        place = place or (str(error["loc"][-1]) if error["loc"] else "input")
+        message = "unknown field; remove it" if error["type"] == "extra_forbidden" else error["msg"]
+        sentences.append(limits.clip(f"{place}: {message.removeprefix('Value error, ')}", 300) + ".")
+    return clean(" ".join(sentences))
+
+
+def _instant(moment: datetime, info: ValidationInfo) -> datetime:
+    if not 1900 <= moment.year < 3000:
+        raise ValueError("give a time between the years 1900 and 2999")
+    if moment.tzinfo:
+        return moment
+    return moment.astimezone() if info.context == LOCAL_TIME else moment.replace(tzinfo=UTC)
+
+
+def _name(text: str) -> str:
+    limits.require_within(limits.size(text), limits.NAME_BYTES, "A path, key or name", "Shorten it.")
+    return text
+
+
+def _paths(paths: list[str]) -> list[str]:
+    tidy = (path.removeprefix("./").rstrip("/") for path in paths)
+    return list(dict.fromkeys(path for path in tidy if path))
+
+
+def _filled(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return text
+
+
+Instant = Annotated[datetime, AfterValidator(_instant)]
+Name = Annotated[str, AfterValidator(_name)]
+Filled = Annotated[str, AfterValidator(_filled)]
+Paths = Annotated[list[Name], AfterValidator(_paths)]
+Lines = Annotated[
+    list[str],
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+    AfterValidator(lambda lines: [line for line in lines if line.strip()]),
+]
+Count = Annotated[int, Field(ge=0, lt=2**63)]

@@ -1,0 +1,28 @@
+import shutil
+
+import pytest
+
+from cortex_memory.client.spool import Spool
+from cortex_memory.protocol.errors import Unavailable
+from tests.servers import free_port
+
+KEY = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+
+
+def test_a_spooled_write_is_redacted_and_delivered_once(daemon, cortex):
+    home, away = cortex.settings.home, f"http://127.0.0.1:{free_port()}"
+    with daemon.client(cortex.project, home=home, server=away) as offline:
+        assert offline.write_or_spool("knowledge", title=f"Rotate {KEY}") is None
+        assert offline.write_or_spool("decision", title="Refused later", supersedes="m_missing") is None
+        with pytest.raises(Unavailable, match="cortex start"):
+            offline.status()
+    kept, spool = Spool(home, away, cortex.project), Spool(home, daemon.url, cortex.project)
+    assert KEY not in "".join(path.read_text() for path in kept.waiting())
+    assert cortex.status().memories == 0, "a write goes only to the server that it was meant for"
+
+    for _ in range(2):  # as if the first delivery's reply was lost
+        shutil.copytree(kept.folder, spool.folder, dirs_exist_ok=True)
+        assert cortex.status().memories == 1
+        assert spool.waiting() == []
+    [refused] = spool.folder.glob("*.refused")
+    assert "Refused later" in refused.read_text()
