@@ -42,7 +42,10 @@ def _claude(site: Site, launch: Launch) -> list[Edit]:
 
 
 def _codex(site: Site, launch: Launch) -> list[Edit]:
-    server = Server(site.root / ".codex/config.toml", "mcp_servers", _entry(launch))
+    # Codex waits one second for an optional server, less than the shim takes to load. It refuses to start
+    # without a required one, so an entry that teammates may share stays optional.
+    entry = _entry(launch) | _filled({"required": not launch.portable})
+    server = Server(site.root / ".codex/config.toml", "mcp_servers", entry)
     return [server, *_skills(site.root / ".agents/skills")]
 
 
@@ -55,7 +58,10 @@ def _opencode(site: Site, launch: Launch) -> list[Edit]:
     commented = site.root / "opencode.jsonc"
     entry: Document = {"type": "local", "command": [launch.program, "mcp"], "environment": launch.variables}
     path = commented if commented.exists() else site.root / "opencode.json"
-    return [Server(path, "mcp", _filled(entry), variables="environment")]
+    return [
+        Server(path, "mcp", _filled(entry), variables="environment"),
+        *_skills(site.root / ".claude/skills"),
+    ]
 
 
 def _cursor(site: Site, launch: Launch) -> list[Edit]:

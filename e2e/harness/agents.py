@@ -1,0 +1,113 @@
+"""The real agent clients, from npm, each held to one conversation with a scripted model.
+
+They get the machine's throw-away home, none of our environment, a made-up key and no telemetry.
+"""
+
+import json
+import subprocess
+from dataclasses import dataclass
+
+from filelock import FileLock
+
+from e2e.harness.model import Model, text_of
+from tests.servers import CACHE
+
+PACKAGES = {
+    "claude": "@anthropic-ai/claude-code@2.1.358",
+    "codex": "@openai/codex@0.177.3",
+    "gemini": "@google/gemini-cli@0.72.0",
+    "opencode": "opencode-ai@1.19.5",
+}
+KEY = "made-up-key"
+CLAUDE_QUIET = dict.fromkeys(
+    ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER"], "1"
+)
+
+
+def program(name):
+    """The client's command, installed into the shared cache on first use."""
+    folder = CACHE / "clients" / f"{name}-{PACKAGES[name].rpartition('@')[2]}"
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "install.lock"):
+        if not (folder / "package-lock.json").exists():
+            install = ["npm", "install", "--prefix", folder, "--no-audit", "--no-fund", PACKAGES[name]]
+            subprocess.run(install, check=True)
+    return folder / "node_modules" / ".bin" / name
+
+
+@dataclass
+class Conversation:
+    requests: list  # the bodies that the model received, in order
+    output: str
+
+    @property
+    def sent(self):
+        """All the text of the last request: the conversation as the model saw it at the end."""
+        return text_of(self.requests[-1])
+
+
+def claude(machine, cwd, prompt, steps=(), flags=(), env=None):
+    """Pass `flags=["--continue"]` to go on with the last conversation in that folder."""
+    with Model(steps) as model:
+        tools = ["mcp__cortex", "mcp__plugin_cortex_cortex", "Bash(git *)", "Read", "Edit", "Write"]
+        command = [program("claude"), "-p", prompt, *flags, "--allowedTools", *tools]
+        ours = CLAUDE_QUIET | {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": KEY}
+        return _converse(machine, model, command, cwd, ours | (env or {}))
+
+
+def codex(machine, cwd, prompt, steps=()):
+    with Model(steps) as model:
+        config = f"""
+            model = "scripted"
+            model_provider = "scripted"
+            check_for_update_on_startup = false
+            analytics.enabled = false
+            feedback.enabled = false
+            features = {{ plugins = false, apps = false }}
+            [model_providers.scripted]
+            name = "scripted"
+            base_url = "{model.url}/v1"
+            env_key = "SCRIPTED_KEY"
+            wire_api = "responses"
+            [projects.{json.dumps(str(cwd))}]
+            trust_level = "trusted"
+        """
+        machine.write(".codex/config.toml", config)
+        return _converse(machine, model, [program("codex"), "exec", prompt], cwd, {"SCRIPTED_KEY": KEY})
+
+
+def gemini(machine, cwd, prompt, steps=()):
+    settings = {
+        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        "privacy": {"usageStatisticsEnabled": False},
+        "telemetry": {"enabled": False},
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+    }
+    machine.write(".gemini/settings.json", json.dumps(settings))
+    machine.write(".gemini/trustedFolders.json", json.dumps({str(cwd): "TRUST_FOLDER"}))
+    with Model(steps) as model:
+        command = [program("gemini"), "-m", "scripted", "-p", prompt, "--allowed-tools", "mcp_cortex_*"]
+        env = {"GOOGLE_GEMINI_BASE_URL": model.url, "GEMINI_API_KEY": KEY}
+        return _converse(machine, model, command, cwd, env)
+
+
+def opencode(machine, cwd, prompt, steps=()):
+    with Model(steps) as model:
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{model.url}/v1", "apiKey": KEY},
+            "models": {"scripted": {}},
+        }
+        config = {"provider": {"scripted": provider}, "enabled_providers": ["scripted"], "share": "disabled"}
+        machine.write(".config/opencode/opencode.json", json.dumps(config))
+        off = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"]
+        env = {f"OPENCODE_DISABLE_{name}": "1" for name in off} | {"npm_config_offline": "true"}
+        command = [program("opencode"), "run", "-m", "scripted/scripted", prompt]
+        return _converse(machine, model, command, cwd, env)
+
+
+def _converse(machine, model, command, cwd, env):
+    done = machine.run(*command, cwd=cwd, env=env)
+    assert model.requests, f"The client never called the model:\n{done.stdout}{done.stderr}"
+    assert not model.steps, f"The conversation ended early:\n{done.stdout}{done.stderr}"
+    return Conversation(model.requests, done.stdout)
