@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from cortex_memory.client.git.checkout import common_dir, find_commit, remote_name
+from cortex_memory.client.git.checkout import common_dir, find_commit, remote_name, work_trees
 from cortex_memory.client.git.runner import run
 from cortex_memory.protocol.errors import Invalid
 
@@ -23,10 +23,10 @@ class RepoConfig:
 
 
 def load(root: Path) -> RepoConfig:
-    """The options of a work tree. A linked worktree without the file uses that of the main one."""
+    """The options of a work tree. A linked worktree without the file uses that of another."""
     file = root / FILE_NAME
     if not file.is_file() and (root / ".git").is_file():
-        file = common_dir(root).parent / FILE_NAME if common_dir(root).name == ".git" else file
+        file = next((tree / FILE_NAME for tree in work_trees(root) if (tree / FILE_NAME).is_file()), file)
     return _parse(file) if file.is_file() else RepoConfig()
 
 

@@ -3,19 +3,15 @@
 import re
 from pathlib import Path
 
-from cortex_memory.client.git.runner import GitRefused, ask, run
+from cortex_memory.client.git.runner import ask, run
 from cortex_memory.protocol.errors import NotFound
 
 
-def find_root(cwd: Path, timeout: float | None = None) -> Path | None:
+def find_root(cwd: Path) -> Path | None:
     """The top of the work tree that holds `cwd`. A submodule is a repository of its own."""
-    try:
-        top = run(cwd, "rev-parse", "--show-toplevel", timeout=timeout)
-    except GitRefused as error:
-        if "dubious ownership" in str(error):
-            raise
-        return None
-    return Path(top) if top else None
+    folder = cwd.resolve()
+    marks = ((top, top / name) for top in (folder, *folder.parents) for name in (".git", ".git/HEAD"))
+    return next((top for top, mark in marks if mark.is_file()), None)
 
 
 def git_path(root: Path, name: str) -> Path:
@@ -63,6 +59,16 @@ def remote_name(root: Path) -> str | None:
         r"(?:\w[\w+]*://(?:[^/]*@)?([^/:]+)(?::\d+)?/|(?:[^/]*@)?([^/:]{2,}):(?!//))([^?#]+)", url
     )
     return f"{parts[1] or parts[2]}/{parts[3].strip('/').removesuffix('.git')}" if parts else None
+
+
+def repository_label(root: Path) -> str:
+    return remote_name(root) or root.name
+
+
+def work_trees(root: Path) -> list[Path]:
+    """Every work tree of the repository, the main one first."""
+    lines = (ask(root, "worktree", "list", "--porcelain") or "").split("\n")
+    return [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
 
 
 def repositories_below(folder: Path) -> list[Path]:

@@ -1,6 +1,7 @@
 """Commits and the files that they touch, streamed from `git log`."""
 
-from collections.abc import Generator, Iterable, Iterator
+import re
+from collections.abc import Collection, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,7 @@ from cortex_memory.client.git.checkout import git_path
 from cortex_memory.client.git.runner import ask, records, run, stream
 
 MAX_FILES = 500
+REVERTS = re.compile(r"This reverts commit ([0-9a-f]{7,64})")
 _FORMAT = "--format=%x01%H%x00%P%x00%aN%x00%ae%x00%aI%x00%B"
 
 
@@ -41,6 +43,22 @@ def list_commits(root: Path, *revisions: str, limit: int | None = None) -> list[
         root, "rev-list", "--ignore-missing", *count, "--stdin", lines=revisions, limit=1 << 28, timeout=60
     )
     return lines.split()
+
+
+def find_reverts(root: Path, shas: Collection[str]) -> list[tuple[str, str]]:
+    """Each of `shas` that says that it reverts a commit, with the sha that it cites."""
+    if not shas:
+        return []
+    options = [
+        "-z",
+        "--format=%H %B",
+        "--no-walk",
+        "--fixed-strings",
+        "--grep=This reverts commit",
+        "--stdin",
+    ]
+    messages = records(stream(root, "log", *options, lines=shas, timeout=60), b"\0")
+    return [(message.partition(" ")[0], cited) for message in messages for cited in REVERTS.findall(message)]
 
 
 def read_commit(root: Path, sha: str) -> Commit:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from cortex_memory.client.git.commits import Commit
 from cortex_memory.client.git.runner import run
+from cortex_memory.protocol.limits import DIFF_BYTES
 
-DIFF_LIMIT = 64 * 1024
-_NOTE_ROOM = 1024
+_NOTE_ROOM = 2048  # for the last line, and for masks that are longer than their secrets
 _MAX_FILES = 200
 _MAX_FILE_BYTES = 2 << 20
 _MAX_READ_BYTES = 16 << 20
@@ -30,7 +30,7 @@ def capped_diff(root: Path, commit: Commit) -> str:
         trees = [*commit.parents[:1], commit.sha]
         patch = run(root, "diff-tree", "-p", "-M", "--root", "--no-commit-id", *trees, "--", *wanted)
     parts = [part.encode() for part in re.split(r"(?m)^(?=diff --git )", patch + "\n") if part.strip()]
-    room = DIFF_LIMIT - _NOTE_ROOM
+    room = DIFF_BYTES - _NOTE_ROOM
     for index in sorted(range(len(parts)), key=lambda index: len(parts[index])):
         part = parts[index]
         if len(part) > room:

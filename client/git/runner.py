@@ -158,7 +158,9 @@ def ask(cwd: Path, *args: str, timeout: float | None = None) -> str | None:
     """As `run`, for a question to which git says no by failing."""
     try:
         return run(cwd, *args, timeout=timeout)
-    except GitRefused:
+    except GitRefused as error:
+        if "dubious ownership" in str(error):
+            raise
         return None
 
 

@@ -20,7 +20,7 @@ m.origin, m.branch, m.session, m.revision, m.at, m.updated_at, m.valid_to, m.sup
 _BY_COMMIT = """
 SELECT a.value, a.memory_id FROM anchors a JOIN memories m ON (m.project_id, m.id) = ($1, a.memory_id)
 WHERE a.project_id = $1 AND a.type = 'commit' AND a.value >= $2 AND a.value < $2 || '~'
-ORDER BY a.value, m.key = a.value DESC, m.at DESC LIMIT 100
+ORDER BY a.value, m.retired NULLS FIRST, m.key = a.value DESC, m.at DESC LIMIT 100
 """
 
 

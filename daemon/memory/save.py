@@ -11,6 +11,10 @@ from cortex_memory.protocol.memories import Memory
 
 _REQUESTS = "SELECT request_id, memory_id FROM events WHERE project_id = $1 AND request_id = ANY($2)"
 _KEYS = "SELECT id FROM memories WHERE project_id = $1 AND key = ANY($2)"
+_FORMER_KEYS = """
+SELECT value, memory_id FROM anchors
+WHERE project_id = $1 AND type = 'commit' AND value = ANY($2) AND detail = 'former key'
+"""
 
 
 async def save(write: Write, draft: AnyDraft) -> Memory:
@@ -54,10 +58,13 @@ class _Batch:
         if done := self.memories.get(self.requests.get(draft.request_id or "", "")):
             return done
         current = self.memories.get(self.keys.get((draft.kind, draft.key), ""))
+        if current and current.key != draft.key:  # the commit has been rewritten since
+            draft = draft.model_copy(update={"sha": current.sha})
         replaced = self._replaced(draft, current)
         memory = merge.revised(current, draft, self.write.now) if current else None
         # A superseded memory is history: new words under its key start a new memory.
-        is_history = current and current.superseded_by and draft.kind != "change" and draft.origin != "import"
+        is_history = current and current.superseded_by and draft.origin != "import"
+        is_history = is_history and current and (draft.kind != "change" or current.origin == "import")
         if memory is None or current is replaced or (is_history and (replaced or memory is not current)):
             current, memory = None, merge.created(draft, self.write.now)
         if replaced:
@@ -96,8 +103,14 @@ async def _load(write: Write, drafts: Sequence[AnyDraft]) -> _Batch:
     batch = _Batch(write, {row["request_id"]: row["memory_id"] for row in requests})
     keys = [draft.key for draft in drafts if draft.key]
     ids = [row["id"] for row in await db.fetch(_KEYS, project_id, keys)] if keys else []
-    ids += [*batch.requests.values(), *(draft.supersedes for draft in drafts if draft.supersedes)]
+    former = dict(map(tuple, await db.fetch(_FORMER_KEYS, project_id, keys))) if keys else {}
+    ids += [
+        *former.values(),
+        *batch.requests.values(),
+        *(draft.supersedes for draft in drafts if draft.supersedes),
+    ]
     if ids:
         for memory in await read.select(db, project_id, "m.id = ANY($2) ORDER BY m.seq DESC", ids, diff=True):
             batch.know(memory)
+    batch.keys = {("change", sha): id for sha, id in former.items()} | batch.keys
     return batch

@@ -5,7 +5,8 @@ import pytest
 
 from cortex_memory.client.git import checkout, runner
 from cortex_memory.client.git.commits import MAX_FILES, list_commits, read_commit, read_commits
-from cortex_memory.client.git.diffs import DIFF_LIMIT, capped_diff
+from cortex_memory.client.git.diffs import capped_diff
+from cortex_memory.protocol.limits import DIFF_BYTES
 from tests.repos import Repo
 
 
@@ -109,7 +110,7 @@ def test_a_huge_commit_keeps_the_source_edit_and_names_the_rest(repo):
         "Big", {"a.bin": "x" * 20_000_000, "b.txt": long, "uv.lock": "pinned\n", "z.py": "edit = 1\n"}
     )
     diff = head_diff(repo)
-    assert len(diff.encode()) <= DIFF_LIMIT
+    assert len(diff.encode()) <= DIFF_BYTES
     assert "+edit = 1" in diff and "+line 7\n" in diff and "pinned" not in diff
     assert all(name in diff.splitlines()[-1] for name in ("a.bin", "b.txt", "uv.lock"))
 

@@ -1,0 +1,3 @@
+"""Bring in what exists already."""
+
+GROUP = "Data"

@@ -1,0 +1,23 @@
+from typing import Annotated
+
+import typer
+
+from cortex_memory.cli.output import warn
+from cortex_memory.client.follow.sync import catch_up, sync
+from cortex_memory.client.workspace import Workspace
+
+GROUP = "Record"
+
+
+def command(hook: Annotated[str | None, typer.Option(hidden=True)] = None) -> None:
+    """Follow amended, rebased and squashed commits and renamed files, and import new commits."""
+    with Workspace.open(start=not hook) as workspace:
+        if hook:
+            # A commit that was just made here is about to be registered, so only a pull is imported.
+            catch_up(workspace, importing=hook == "post-merge", wait=60)
+            return
+        report = sync(workspace)
+    print(
+        f"Followed {report.followed:,} memories to rewritten commits; imported {report.imported:,} commits."
+    )
+    warn(f"Refused {refusal}" for refusal in report.refused)

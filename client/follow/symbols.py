@@ -1,0 +1,50 @@
+"""Finds where a name is defined, from the look of the line and its indentation, in any language."""
+
+import re
+from collections.abc import Sequence
+
+_KEYWORDS = "def|class|fn|func|function|fun|sub|struct|enum|union|trait|interface|type|module|macro|define"
+_STATEMENT = r"(?!\s*(?:return|else|await|yield|new|throw|raise|assert|if|while|for|not|case|import|from)\b)"
+_CLOSER = re.compile(r"\s*(?:[)}\]]|end\b)")
+
+
+def definition_rank(line: str, name: str) -> int | None:
+    """How surely `line` defines `name`: 0 is surest, None is not at all."""
+    if name not in line or len(line) > 500:
+        return None
+    word = re.escape(name)
+    shapes = (
+        rf"^[\s#]*(?:[\w()]+ )*(?:{_KEYWORDS})[\s*]+(?:\([^)]*\) )?{word}\b(?!\s*[*;]|\s+\w+\s*[;=,)\[])",
+        rf"^{_STATEMENT}(?:\s*(?:[\w:<>\[\],]+[ *&]+)+|(?=\w))(?:\w+::)?{word}\s*\([^;]*$",
+        rf"^{_STATEMENT}(?:\w[\w ]*[ *])?{word}\s*(?::[^=]+|\[\w*\]\s*)?=(?!=)",
+        rf"^\s+{word}\s*\([^;]*\{{\s*$",
+    )
+    return next((rank for rank, shape in enumerate(shapes) if re.search(shape, line)), None)
+
+
+def find_definition(lines: Sequence[str], symbol: str) -> range | None:
+    """The lines, counted from 0, that define `symbol`. `Class.method` is looked for inside the class."""
+    *outer, name = re.split(r"\.|::", symbol)
+    within = (find_definition(lines, outer[-1]) if outer else None) or range(len(lines))
+    ranked = [(rank, index) for index in within if (rank := definition_rank(lines[index], name)) is not None]
+    extents = [(rank, _extent(lines, index)) for rank, index in sorted(ranked)[:5]]
+    # A forward declaration looks like a definition until its last line.
+    return min(extents, key=lambda found: (found[0], -len(found[1])))[1] if extents else None
+
+
+def _extent(lines: Sequence[str], start: int) -> range:
+    depth, last = _indent(lines[start]), start
+    for index in range(start + 1, len(lines)):
+        line = lines[index]
+        if not line.strip() or re.match(r"#|\w+:\s*$", line):  # preprocessor lines, comments and labels
+            continue
+        if _indent(line) <= depth and not line.lstrip().startswith("{") and not _CLOSER.match(line):
+            break
+        if _indent(line) < depth:
+            break
+        last = index
+    return range(start, last + 1)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())

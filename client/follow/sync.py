@@ -1,0 +1,197 @@
+"""Telling the daemon what has happened in a work tree since it last heard."""
+
+import hashlib
+import json
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from cortex_memory.client import history
+from cortex_memory.client.follow import calls
+from cortex_memory.client.follow.rewrites import Lineage, Rewrites
+from cortex_memory.client.git import checkout
+from cortex_memory.client.git.branches import on_local_branches
+from cortex_memory.client.git.commits import Commit, find_reverts, list_commits
+from cortex_memory.client.git.diffs import capped_diff
+from cortex_memory.client.git.reflog import Step, read_reflog, reflog_length
+from cortex_memory.client.workspace import Workspace
+from cortex_memory.protocol.errors import Conflict, CortexError
+from cortex_memory.protocol.folders import write_private
+from cortex_memory.protocol.trails import Move, Trail
+
+log = logging.getLogger(__name__)
+
+REPORTED = "cortex-rewrites"  # in the git directory: the post-rewrite hook appends `old new` lines to it
+_RECENT = 50  # reflog entries and commits that are examined when there is no record of an earlier sync
+_MOST = 1000  # and at most, otherwise
+
+
+@dataclass
+class Position:
+    """How far a work tree has been reported."""
+
+    followed: str | None = None  # HEAD when rewrites were last looked for
+    reflog: int = 0
+    imported: str | None = None  # HEAD when commits were last imported
+
+
+@dataclass
+class SyncReport:
+    followed: int = 0
+    imported: int = 0
+    refused: list[str] = field(default_factory=list)
+
+
+def sync(
+    workspace: Workspace, *, thorough: bool = True, importing: bool = True, wait: float = 120
+) -> SyncReport:
+    """Follow rewrites, then import new commits. Unless `thorough`, only what is new since the last sync."""
+    root, report = workspace.require_root(), SyncReport()
+    with _position(workspace, wait) as position:
+        head, length = checkout.find_commit(root), reflog_length(root)
+        if not head:
+            return report
+        if thorough or (head, length) != (position.followed, position.reflog):
+            with _reported(root) as reported:
+                report.followed = _follow(workspace, _steps(root, head, length, position, thorough), reported)
+            position.followed, position.reflog = head, length
+        position.imported = position.imported or head  # importing all of history takes the user's word
+        if importing and (thorough or head != position.imported) and not checkout.is_rebasing(root):
+            done = (
+                history.import_git(workspace)
+                if thorough
+                else _import_since(workspace, head, position.imported)
+            )
+            report.imported, report.refused, position.imported = done.imported, done.refused, head
+    return report
+
+
+def catch_up(workspace: Workspace, *, importing: bool = True, wait: float = 5) -> bool:
+    """Sync if HEAD has moved. The call that follows matters more, so a failure only gives False."""
+    try:
+        if workspace.root:
+            sync(workspace, thorough=False, importing=importing, wait=wait)
+    except (CortexError, OSError) as error:
+        log.info("Not synced: %s", error)
+        return False
+    return True
+
+
+def tell_about(workspace: Workspace, commit: Commit) -> None:
+    """Report what a newly registered commit renames and reverts, and the marks by which to follow it."""
+    try:
+        _follow(workspace, [Step(commit.sha, fresh=True)], [])
+        calls.follow(workspace.client, reverts=find_reverts(workspace.require_root(), [commit.sha]))
+    except CortexError as error:
+        log.info("Left to the next sync: %s", error)
+
+
+def _steps(root: Path, head: str, length: int, position: Position, thorough: bool) -> list[Step]:
+    """The reflog's new entries, then the commits that HEAD has gained in other ways."""
+    unseen = length - position.reflog if position.followed and length >= position.reflog else _RECENT
+    unseen = min(max(unseen, _RECENT * thorough), _MOST)
+    # Earlier entries are read too, as context: they say which reset or rebase a step belongs to.
+    steps = read_reflog(root, unseen + _RECENT)[-unseen - 1 :]
+    gained = list_commits(root, head, f"^{position.followed}", limit=_MOST) if position.followed else []
+    recent = list_commits(root, head, limit=_RECENT) if thorough or not position.followed else []
+    return steps + [Step(sha) for sha in reversed(gained + recent)]
+
+
+def _follow(workspace: Workspace, steps: Sequence[Step], reported: Sequence[tuple[str, str]]) -> int:
+    """Gives the number of memories that gained a commit."""
+    root = workspace.require_root()
+    rewrites = Rewrites(root, steps, reported)
+    trails = [trail for trail in calls.trails(workspace.client, *rewrites.wanted()) if trail.memory.sha]
+    lineages = [Lineage(trail.memory.id, list(trail.commits), set(trail.marks)) for trail in trails]
+    rewrites.follow(lineages)
+    moves = list(_moves(root, trails, lineages, rewrites.commits))
+    renames = [pair for step in rewrites.steps for pair in rewrites.commits[step.sha].renames.items()]
+    calls.follow(workspace.client, moves=moves, renames=dict.fromkeys(renames))
+    if reworded := _reworded(trails, lineages, moves, rewrites.commits):
+        history.import_commits(workspace, sorted(on_local_branches(root, reworded)))
+    return sum(bool(move.commits) for move in moves)
+
+
+def _moves(
+    root: Path, trails: list[Trail], lineages: list[Lineage], commits: dict[str, Commit]
+) -> Iterator[Move]:
+    live = on_local_branches(
+        root, {sha for each in lineages if len(each.commits) > 1 for sha in each.commits}
+    )
+    pairs = sorted(zip(trails, lineages, strict=True), key=lambda pair: pair[0].memory.origin == "import")
+    reasons = Counter(sha for trail, each in pairs if trail.memory.origin != "import" for sha in each.commits)
+    for trail, lineage in pairs:
+        marks = sorted(lineage.marks.difference(trail.marks))
+        move = Move(id=lineage.id, commits=lineage.commits[len(trail.commits) :], marks=marks)
+        # A memory takes a new sha as its own once the old is on no branch, unless it shares the new one.
+        reasoned = trail.memory.origin != "import"
+        heirs = [
+            sha for sha in lineage.commits if sha in live and sha in commits and reasons[sha] == reasoned
+        ]
+        if heirs and trail.memory.sha not in live:
+            heir = commits[heirs[-1]]
+            move.sha, move.files = heir.sha, history.commit_fields(heir)["files"]
+            move.diff = capped_diff(root, heir) if reasoned else ""
+            reasons[heir.sha] += 1
+        if move.commits or move.marks or move.sha:
+            yield move
+
+
+def _reworded(
+    trails: list[Trail], lineages: list[Lineage], moves: list[Move], commits: dict[str, Commit]
+) -> list[str]:
+    """Rewritten commits to import all the same: nobody gave reasons for them, and their message is new."""
+    shas = []
+    for sha in dict.fromkeys(sha for move in moves for sha in move.commits):
+        holders = [trail.memory for trail, each in zip(trails, lineages, strict=True) if sha in each.commits]
+        is_key = any(move.sha == sha for move in moves)
+        if all(
+            held.origin == "import" and (is_key or held.title != commits[sha].subject) for held in holders
+        ):
+            shas.append(sha)
+    return shas
+
+
+def _import_since(workspace: Workspace, head: str, last: str) -> history.ImportReport:
+    root = workspace.require_root()
+    shas = list_commits(root, head, f"^{last}", limit=_MOST if checkout.find_commit(root, last) else _RECENT)
+    report = history.import_commits(workspace, calls.unknown(workspace.client, shas))
+    calls.follow(workspace.client, reverts=find_reverts(root, shas))
+    return report
+
+
+@contextmanager
+def _position(workspace: Workspace, wait: float) -> Iterator[Position]:
+    """One sync at a time in a work tree. The position is saved only if the sync succeeds."""
+    settings = workspace.client.settings
+    name = hashlib.sha256(repr((settings.server, workspace.project, workspace.root)).encode()).hexdigest()[
+        :16
+    ]
+    file = settings.home / "sync" / f"{name}.json"
+    try:
+        with FileLock(file.with_suffix(".lock"), timeout=wait):
+            saved = json.loads(file.read_bytes()) if file.exists() else {}
+            position = Position(**saved)
+            yield position
+            if asdict(position) != saved:
+                write_private(file, json.dumps(asdict(position)))
+    except Timeout:
+        raise Conflict(
+            f"Another sync of {workspace.root} is still running. Try again when it ends."
+        ) from None
+
+
+@contextmanager
+def _reported(root: Path) -> Iterator[list[tuple[str, str]]]:
+    """The pairs that the hook has noted. They are kept until a sync has dealt with them all."""
+    file = checkout.git_path(root, REPORTED)
+    noted = file.read_bytes() if file.exists() else b""
+    rows = (line.split() for line in noted.decode(errors="replace").splitlines()[-_MOST:])
+    yield [(row[0], row[1]) for row in rows if len(row) >= 2]
+    if noted and file.read_bytes() == noted:
+        file.unlink()

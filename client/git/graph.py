@@ -1,0 +1,63 @@
+"""HEAD's history held in memory, to answer many questions about it from one git call."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+from cortex_memory.client.git.commits import REVERTS
+from cortex_memory.client.git.runner import records, stream
+
+_CLOCK_SLACK = 30 * 86400  # a commit may be dated before its parent
+
+
+class Graph:
+    def __init__(self, root: Path, since: float) -> None:
+        """The commits behind HEAD, back to the Unix time `since`."""
+        self.parents: dict[str, list[str]] = {}
+        self.times: dict[str, int] = {}
+        self._reverts: dict[str, list[str]] = defaultdict(list)
+        self._children: dict[str, list[str]] = defaultdict(list)
+        oldest = max(int(since) - _CLOCK_SLACK, 0)
+        output = stream(root, "log", "-z", "--format=%ct %H %P%n%b", f"--max-age={oldest}", "HEAD", "--")
+        for record in records(output, b"\0"):
+            header, _, body = record.partition("\n")
+            time, sha, *self.parents[sha] = header.split()
+            self.times[sha] = int(time)
+            for target in REVERTS.findall(body) if "This reverts" in body else ():
+                self._reverts[target[:7]].append(sha)
+
+    def at(self, time: float) -> str | None:
+        """The newest commit that existed at `time`."""
+        return next((sha for sha, made in self.times.items() if made <= time), None)
+
+    def revert_of(self, sha: str) -> str | None:
+        """The commit that says that it reverts `sha`, unless it was reverted in turn."""
+        return next((revert for revert in self._reverts.get(sha[:7], ()) if not self.revert_of(revert)), None)
+
+    def first_failing(self, start: str, holds: Callable[[str], bool]) -> str:
+        """The commit at which `holds`, true at `start` and false at HEAD, turns false. Found by bisection."""
+        after = self._descendants(start)
+        tip = next(iter(self.parents))
+        while True:
+            line = [tip]
+            while line[-1] != start:
+                line.append(next(parent for parent in self.parents[line[-1]] if parent in after))
+            tip = line[bisect_left(line, True, 1, len(line) - 1, key=holds) - 1] if len(line) > 1 else tip
+            merged = (parent for parent in self.parents[tip] if parent in after and parent != start)
+            if not (side := next((parent for parent in merged if not holds(parent)), None)):
+                return tip
+            tip = side
+
+    def _descendants(self, start: str) -> set[str]:
+        if not self._children:
+            for sha, parents in self.parents.items():
+                for parent in parents:
+                    self._children[parent].append(sha)
+        found, waiting = {start}, [start]
+        while waiting:
+            for child in self._children[waiting.pop()]:
+                if child not in found:
+                    found.add(child)
+                    waiting.append(child)
+        return found

@@ -1,0 +1,95 @@
+"""Registering a change: the caller gives the reasons, and git gives the rest."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from cortex_memory.client.follow.sync import catch_up, tell_about
+from cortex_memory.client.git import checkout
+from cortex_memory.client.git.branches import branches_holding
+from cortex_memory.client.git.commits import Commit, list_commits, read_commit
+from cortex_memory.client.git.diffs import capped_diff
+from cortex_memory.client.git.runner import GitError, run
+from cortex_memory.client.history import commit_fields
+from cortex_memory.client.workspace import Workspace, no_repository
+from cortex_memory.protocol import limits
+from cortex_memory.protocol.memories import Memory
+
+
+@dataclass(frozen=True)
+class Registered:
+    project: str
+    memory: Memory | None  # None while the write waits in the spool
+    sha: str | None
+    branch: str | None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        """Names the project, commit and branch that were used, so that a wrong one is noticed."""
+        where = f"commit {self.sha[:10]}" if self.sha else "no commit"
+        where += f" on {self.branch}" * bool(self.branch) + f" in project {self.project}"
+        if not self.memory:
+            first = (
+                f"Cortex cannot be reached, so the change is spooled and will be delivered later: {where}."
+            )
+        else:
+            count = len(self.memory.paths)
+            first = f"Registered [{self.memory.id}]: {where}, {count} file{'s' * (count != 1)}."
+        return " ".join([first, *self.notes])
+
+
+def register_change(workspace: Workspace, *, sha: str | None = None, **given: Any) -> Registered:
+    """Record `given` (the fields of `POST /changes`) for a commit: `sha`, or else HEAD.
+
+    Without `what`, the commit's message speaks for it. Whatever git cannot supply is left out, with a note.
+    """
+    given = {name: value for name, value in given.items() if value}
+    facts: dict[str, Any] = {"repository": (workspace.root or workspace.cwd).name or workspace.project}
+    commit, notes = None, []
+    try:
+        if not workspace.root:
+            raise GitError(no_repository(workspace.cwd))
+        commit = _gather(workspace.root, sha, facts, notes)
+    except GitError as error:
+        facts["git_note"] = limits.clip(str(error), 500)
+        if sha and re.fullmatch(r"[0-9a-fA-F]{7,64}", sha):
+            facts.setdefault("sha", sha)
+    if "git_note" in facts:
+        notes.append(f"Git data is missing: {facts['git_note']}")
+    if "what" in given:
+        facts.pop("why", None)
+    if given.keys() & {"what", "why", "decisions", "risks"}:
+        facts.pop("origin", None)
+
+    # If the commit is an amended or rebased one, this write has to revise the memory of the old.
+    reachable = commit is not None and catch_up(workspace, importing=False)
+    memory = workspace.client.write_or_spool("change", **facts | given)
+    if memory and commit and reachable:
+        tell_about(workspace, commit)
+    return Registered(workspace.project, memory, facts.get("sha"), (facts | given).get("branch"), notes)
+
+
+def _gather(root: Path, revision: str | None, facts: dict[str, Any], notes: list[str]) -> Commit:
+    """Fills `facts` as it goes, so that what was read before a failure is kept."""
+    facts["branch"] = checkout.current_branch(root)
+    facts["repository"] = checkout.repository_label(root)
+    facts["sha"] = sha = checkout.require_commit(root, revision) if revision else checkout.find_commit(root)
+    if not sha:
+        raise GitError("The repository has no commit yet.")
+    if revision and list_commits(root, sha, "^HEAD", limit=1):
+        facts["branch"] = branches_holding(root, [sha]).get(sha)
+    elif not facts["branch"]:
+        notes.append("HEAD is detached, so there is no branch.")
+    commit = read_commit(root, sha)
+    facts |= commit_fields(commit)
+    if abs(datetime.now(UTC) - datetime.fromisoformat(facts["at"])) < timedelta(minutes=1):
+        facts["at"] = datetime.now(UTC)  # git counts whole seconds, which cannot order quick commits
+    facts["diff"] = capped_diff(root, commit)
+    if not revision and run(
+        root, "status", "--porcelain", "--untracked-files=no", "--ignore-submodules", limit=1
+    ):
+        notes.append("Uncommitted edits are not part of it: commit them, then register that commit.")
+    return commit

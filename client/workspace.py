@@ -1,0 +1,80 @@
+"""A folder that someone works in: its repository, its project and a client for that project."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from cortex_memory.client import repo_config
+from cortex_memory.client.api import Cortex
+from cortex_memory.client.git.checkout import find_root, repositories_below
+from cortex_memory.protocol.errors import Invalid
+from cortex_memory.protocol.settings import Settings, load_settings
+
+
+@dataclass(frozen=True)
+class Workspace:
+    cwd: Path
+    root: Path | None  # None outside a repository
+    client: Cortex
+
+    @classmethod
+    def open(
+        cls,
+        cwd: Path | str | None = None,
+        *,
+        project: str | None = None,
+        settings: Settings | None = None,
+        start: bool = True,
+    ) -> Self:
+        """If `start`, a local daemon that is not running is started by the first call that needs it."""
+        folder = Path(os.path.realpath(os.path.expanduser(cwd or ".")))  # noqa: PTH111
+        if not os.path.isdir(folder):  # noqa: PTH112
+            raise Invalid(f"{folder} is not a folder. Give the folder that you are working in.")
+        settings, root = settings or load_settings(), find_root(folder)
+        project = project or settings.project or repo_config.load(root or folder).project
+        if not project and root:
+            raise Invalid(f"{root} has no project yet. Run `cortex init` there, or set CORTEX_PROJECT.")
+        if not project:
+            raise Invalid(no_repository(folder))
+        return cls(folder, root, Cortex(project, settings=settings, on_down=_start_daemon if start else None))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.client.close()
+
+    @property
+    def project(self) -> str:
+        return self.client.project
+
+    def require_root(self) -> Path:
+        if not self.root:
+            raise Invalid(no_repository(self.cwd))
+        return self.root
+
+    def relative(self, path: str) -> str:
+        """A path as memories name it: from the top of the repository, however the caller wrote it."""
+        if not self.root:
+            return path
+        from_here = os.path.lexists(self.cwd / path) or not os.path.lexists(self.root / path)
+        full = Path(os.path.normpath((self.cwd if from_here else self.root) / path))
+        for candidate in (full, Path(os.path.realpath(full.parent), full.name)):
+            if candidate.is_relative_to(self.root):
+                return candidate.relative_to(self.root).as_posix()
+        return path
+
+
+def no_repository(folder: Path) -> str:
+    candidates = ", ".join(child.name for child in repositories_below(folder)[:10])
+    fix = (
+        f"Work in, or give as cwd, one of: {candidates}." if candidates else "Work in one, or give it as cwd."
+    )
+    return f"{folder} is not in a git repository. {fix}"
+
+
+def _start_daemon(settings: Settings) -> None:
+    from cortex_memory.client.launcher import ensure_daemon  # slow to load, and seldom needed
+
+    ensure_daemon(settings)

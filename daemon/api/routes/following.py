@@ -1,0 +1,45 @@
+"""Following the code. Git runs on the client's side, which reports here what it found."""
+
+from datetime import UTC, datetime
+
+from cortex_memory.daemon import claims
+from cortex_memory.daemon.api.access import Reading, Writing, project_router
+from cortex_memory.daemon.memory import trails
+from cortex_memory.protocol.trails import ClaimIn, Claims, CommitsIn, CommitsOut, FollowIn, Trails, TrailsIn
+
+router = project_router("following the code")
+
+
+@router.post("/commits/unknown")
+async def unknown_commits(reader: Reading, ask: CommitsIn) -> CommitsOut:
+    """Which of these commits no memory stands for yet."""
+    return CommitsOut(commits=await trails.unknown(reader.db, reader.project.id, ask.commits))
+
+
+@router.post("/trails")
+async def find_trails(reader: Reading, ask: TrailsIn) -> Trails:
+    """Memories with the commits, patch ids and symbols that they are anchored to."""
+    return await trails.find(reader.db, reader.project.id, ask)
+
+
+@router.post("/follow", status_code=204)
+async def follow(writer: Writing, news: FollowIn) -> None:
+    """Record rewritten commits, renamed files and reverts. Safe to repeat."""
+    async with writer.begin() as write:
+        await trails.follow(write, news)
+
+
+@router.post("/claims")
+async def claim_files(writer: Writing, claim: ClaimIn) -> Claims:
+    """Say which files you are working on. The reply has the claims of others on the same files."""
+    async with writer.begin() as write:
+        await claims.record(write, claim)
+        return Claims(
+            claims=await claims.held(write.db, write.project.id, claim.paths, write.now, claim.holder)
+        )
+
+
+@router.get("/claims")
+async def list_claims(reader: Reading) -> Claims:
+    """The claims in force, newest first."""
+    return Claims(claims=await claims.held(reader.db, reader.project.id, [], datetime.now(UTC), None))

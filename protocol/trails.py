@@ -1,0 +1,90 @@
+"""How a client tells the daemon what git did, and learns what memories are anchored to."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from cortex_memory.protocol import limits
+from cortex_memory.protocol.drafts import Sha
+from cortex_memory.protocol.memories import Memory
+from cortex_memory.protocol.wire import Name, Paths, Reply, Request
+
+
+class Bulk(Request):
+    text_limit = limits.REQUEST_BYTES
+    text_name = "The request"
+
+
+class CommitsIn(Bulk):
+    commits: list[Sha]
+
+
+class CommitsOut(Reply):
+    commits: list[str]
+
+
+class TrailsIn(Bulk):
+    """Asks for the memories that have one of these ids, or are live and have one of these anchors."""
+
+    ids: list[Name] = []
+    commits: list[Sha] = []
+    marks: list[Name] = []
+
+
+class Trail(Reply):
+    """A memory and what ties it to the code."""
+
+    memory: Memory
+    commits: list[str] = Field(description="Every commit that has stood for it; its own comes first.")
+    marks: list[str] = Field(description="Patch ids, and other hashes that survive a rewrite.")
+    blobs: dict[str, str] = Field(description="For a path, its blob hash when the memory was written.")
+    symbols: list[str]
+
+
+class Trails(Reply):
+    trails: list[Trail]
+    renames: list[tuple[str, str]] = Field(description="With `ids`: each later renaming of their paths.")
+
+
+class Move(Bulk):
+    """More commits and marks for a memory. With `sha`, that commit has taken the place of its own."""
+
+    id: Name
+    commits: list[Sha] = []
+    marks: list[Name] = []
+    sha: Sha | None = None
+    files: Paths = []
+    diff: str = Field(default="", max_length=2 * limits.DIFF_BYTES)
+
+
+class FollowIn(Bulk):
+    moves: list[Move] = []
+    renames: list[tuple[Name, Name]] = Field(default=[], description="An old path and its new name.")
+    reverts: list[tuple[Sha, Sha]] = Field(default=[], description="A commit and the one that it reverts.")
+
+
+class ClaimIn(Request):
+    """Says that someone is working on files. It is advisory, and repeating it renews it."""
+
+    holder: Name = Field(min_length=1, description="A session id, or any name that stays the same.")
+    paths: Paths = Field(default=[], max_length=500)
+    agent: Name | None = None
+    branch: Name | None = None
+    worktree: Name | None = None
+    minutes: int = Field(
+        default=30, ge=0, le=1440, description="0 releases the paths, or all if none is given."
+    )
+
+
+class Claim(Reply):
+    holder: str
+    path: str
+    agent: str | None
+    branch: str | None
+    worktree: str | None
+    at: datetime
+    expires_at: datetime
+
+
+class Claims(Reply):
+    claims: list[Claim]

@@ -1,0 +1,37 @@
+import pytest
+
+from cortex_memory.client import history
+from cortex_memory.client.register import register_change
+
+
+def test_an_interrupted_import_resumes_and_began_with_the_newest(workspace, repo, cortex, monkeypatch):
+    shas = [repo.commit(f"Commit {number}", {"a": str(number)}) for number in range(6)]
+    monkeypatch.setattr(history, "_BATCH_COMMITS", 1)
+
+    def interrupt(done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        history.import_git(workspace, interrupt)
+    assert {memory.sha for memory in cortex.memories().memories} == set(shas[-2:])
+    seen = []
+    report = history.import_git(workspace, lambda *counts: seen.append(counts))
+    assert (report.imported, report.known, seen[-1], cortex.status().memories) == (4, 2, (4, 4), 6)
+
+
+def test_an_agent_s_reasoning_is_kept(workspace, repo, cortex, cli):
+    first = repo.commit("One\n\nFrom the message.", {"a": "1"})
+    second = repo.commit("Two\n\nFrom the message.", {"b": "2"})
+    register_change(workspace, what="Mine", why="My reasons")
+    assert "Imported 1 commits" in cli("import", "git").stdout
+    assert (cortex.memory(first).why, cortex.memory(first).files) == ("From the message.", ["a"])
+    assert cortex.memory(second).why == "My reasons"
+
+
+def test_odd_commits_are_imported_too(workspace, repo):
+    assert history.import_git(workspace).imported == 0
+    repo.git("commit", "--allow-empty", "--allow-empty-message", "-m", "")
+    repo.git("commit", "--allow-empty", "-F", repo.write("message", "long " * 200_000))
+    repo.git("commit", "--allow-empty", "-m", "Far away", "--date", "@1700000000 +9900")
+    assert history.import_git(workspace) == history.ImportReport(imported=3)
