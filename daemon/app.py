@@ -14,15 +14,19 @@ from cortex_memory.daemon import events, jobs
 from cortex_memory.daemon.api import problems, routes
 from cortex_memory.daemon.api.guard import Guard
 from cortex_memory.daemon.api.routes.health import VERSION
+from cortex_memory.daemon.models.embedders import Embedder, open_embedder
+from cortex_memory.daemon.models.encoder import Encoder
 from cortex_memory.daemon.postgres import cluster
 from cortex_memory.daemon.postgres.pool import open_pool
+from cortex_memory.daemon.recall import embedding
 from cortex_memory.daemon.services import Services
 from cortex_memory.protocol.settings import Settings
 from cortex_memory.protocol.tokens import daemon_token
 
 
 @asynccontextmanager
-async def open_services(settings: Settings) -> AsyncIterator[Services]:
+async def open_services(settings: Settings, embedder: Embedder | None = None) -> AsyncIterator[Services]:
+    embedder = embedder or open_embedder(settings)
     async with AsyncExitStack() as stack:
         token = settings.token or daemon_token(settings.home, settings.server)
         dsn = settings.dsn or await asyncio.to_thread(cluster.start, settings.home, settings.cache)
@@ -32,12 +36,12 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         if settings.redis:
             redis = Redis.from_url(settings.redis, socket_timeout=5, socket_connect_timeout=5)
             stack.push_async_callback(redis.aclose)
-        yield Services(settings, token, pool, redis)
+        yield Services(settings, token, pool, redis, Encoder(embedder) if embedder else None)
 
 
 def handlers(services: Services) -> dict[str, jobs.Handler]:
     """The kinds of job that this daemon takes."""
-    found: dict[str, jobs.Handler] = {}
+    found: dict[str, jobs.Handler] = {"embed": embedding.embed}
     if services.redis:
         found["publish"] = events.publish
     return found
@@ -47,6 +51,7 @@ def create_app(services: Services) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         workers = [asyncio.create_task(jobs.work(services, *job)) for job in handlers(services).items()]
+        workers.append(asyncio.create_task(embedding.resume(services)))
         yield {"services": services}
         for worker in workers:
             worker.cancel()

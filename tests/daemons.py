@@ -14,6 +14,7 @@ import uvicorn
 from cortex_memory.client.api import Cortex
 from cortex_memory.daemon.app import create_app, open_services
 from cortex_memory.protocol.settings import Settings
+from tests.embedders import FakeEmbedder
 from tests.servers import CACHE, fetch_value, wait_until
 
 TOKEN = "token-for-tests"
@@ -34,11 +35,12 @@ def database(admin_dsn):
 class Daemon:
     """`with Daemon(dsn, home, redis=...) as daemon`. Further arguments are settings."""
 
-    def __init__(self, dsn, home, **settings):
+    def __init__(self, dsn, home, embedder=None, **settings):
+        self.embedder = embedder or (None if {"embed_model", "ollama"} & set(settings) else FakeEmbedder())
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
-        defaults = {"cache": CACHE, "server": self.url, "token": TOKEN, "embed_model": "none"}
+        defaults = {"cache": CACHE, "server": self.url, "token": TOKEN}
         self.settings = Settings(dsn=dsn, home=home, **defaults | settings)
         headers = {"Authorization": f"Bearer {TOKEN}"}
         self.http = httpx.Client(base_url=self.url, headers=headers, trust_env=False, timeout=120)
@@ -67,7 +69,7 @@ class Daemon:
 
     async def _serve(self):
         self._loop = asyncio.get_running_loop()
-        async with open_services(self.settings) as self.services:
+        async with open_services(self.settings, self.embedder) as self.services:
             config = uvicorn.Config(
                 create_app(self.services), log_config=None, ws="none", timeout_graceful_shutdown=1
             )

@@ -10,6 +10,7 @@ from cortex_memory.daemon import jobs, projects
 from cortex_memory.daemon.memory import merge
 from cortex_memory.daemon.postgres.pool import Db
 from cortex_memory.daemon.postgres.queries import load_queries
+from cortex_memory.daemon.recall import passages
 from cortex_memory.daemon.services import Services
 from cortex_memory.protocol.memories import Memory
 
@@ -78,6 +79,8 @@ class Write:
         }
         if reworded:
             await self.anchor(anchor for memory in reworded.values() for anchor in _anchors(memory))
+            await passages.replace(self.db, self.project.id, list(reworded.values()))
+            self.jobs.add("embed")
 
     async def anchor(self, anchors: Iterable[AnchorRow]) -> None:
         if distinct := {anchor[:3]: anchor for anchor in anchors}:

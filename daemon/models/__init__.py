@@ -1,0 +1,1 @@
+"""The optional models that the daemon runs or calls."""

@@ -1,0 +1,1 @@
+"""Finding memories: the derived index, the ranking pipeline and its tuning."""

@@ -1,0 +1,23 @@
+-- name: prepare
+-- All that a search asks of Postgres before it ranks. Renames are followed both ways.
+WITH RECURSIVE names (path, name) AS (
+    SELECT path COLLATE "C", path COLLATE "C" FROM unnest($3::text[]) AS path
+    UNION
+    SELECT path, other FROM names, LATERAL (
+        SELECT value FROM aliases WHERE project_id = $1 AND type = 'path' AND alias = name
+        UNION ALL
+        SELECT alias FROM aliases WHERE project_id = $1 AND type = 'path' AND value = name OFFSET 0
+    ) AS renamed (other)
+)
+SELECT stems($2) AS terms,
+    ARRAY(SELECT ARRAY[path, name] FROM names WHERE path <> name) AS renames,
+    ARRAY(
+        SELECT memory_id FROM unnest($4::text[]) AS sha, LATERAL (
+            SELECT memory_id FROM anchors
+            WHERE project_id = $1 AND type = 'commit' AND value >= left(sha, 7) AND value < left(sha, 7) || '~'
+                AND (starts_with(value, sha) OR starts_with(sha, value))
+            ORDER BY value LIMIT 100
+        ) named
+    ) AS commits,
+    coalesce((SELECT vector_seq FROM recall_state WHERE project_id = $1), 0) AS vector_seq,
+    (SELECT weights FROM recall_state WHERE project_id = $1) AS weights;
