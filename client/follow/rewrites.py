@@ -91,6 +91,7 @@ class Rewrites:
 
     def _likely(self, step: Step, lineages: Sequence[Lineage]) -> list[Lineage]:
         commit = self.commits[step.sha]
+        lineages = [lineage for lineage in lineages if lineage.commits != [step.sha]]
         by_patch = _marked(lineages, self._patch_mark(step.sha, step.replaces))
         if step.replaces:
             return by_patch or self._salvaged(step, lineages)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 _KEYWORDS = "def|class|fn|func|function|fun|sub|struct|enum|union|trait|interface|type|module|macro|define"
 _STATEMENT = r"(?!\s*(?:return|else|await|yield|new|throw|raise|assert|if|while|for|not|case|import|from)\b)"
+_CODE_WORD = re.compile(r"`([\w.:]+)|\b(\w++(?=\()|(?=\w*?(?:_|[a-z][A-Z]))\w++)")
 _CLOSER = re.compile(r"\s*(?:[)}\]]|end\b)")
 
 
@@ -30,6 +31,17 @@ def find_definition(lines: Sequence[str], symbol: str) -> range | None:
     extents = [(rank, _extent(lines, index)) for rank, index in sorted(ranked)[:5]]
     # A forward declaration looks like a definition until its last line.
     return min(extents, key=lambda found: (found[0], -len(found[1])))[1] if extents else None
+
+
+def definitions_named_in(source: str, symbols: Sequence[str], title: str, text: str) -> list[range]:
+    """What a note is about: its `symbols`, else its names that look like code, else its title's words."""
+    lines = source.split("\n")
+    code = [quoted or word for quoted, word in _CODE_WORD.findall(f"{title} {text[:10_000]}")]
+    for names in (symbols, code, re.findall(r"\w{3,}", title)):
+        wanted = [name for name in dict.fromkeys(names) if re.split(r"\.|::", name)[-1] in source][:20]
+        if found := [run for name in wanted if (run := find_definition(lines, name))]:
+            return found
+    return []
 
 
 def _extent(lines: Sequence[str], start: int) -> range:

@@ -22,14 +22,22 @@ class Graph:
         output = stream(root, "log", "-z", "--format=%ct %H %P%n%b", f"--max-age={oldest}", "HEAD", "--")
         for record in records(output, b"\0"):
             header, _, body = record.partition("\n")
-            time, sha, *self.parents[sha] = header.split()
-            self.times[sha] = int(time)
+            time, sha, *parents = header.split()
+            self.times[sha], self.parents[sha] = int(time), parents
             for target in REVERTS.findall(body) if "This reverts" in body else ():
                 self._reverts[target[:7]].append(sha)
 
-    def at(self, time: float) -> str | None:
-        """The newest commit that existed at `time`."""
-        return next((sha for sha, made in self.times.items() if made <= time), None)
+    def find(self, sha: str) -> str | None:
+        """The whole name of a commit in this history, given all or the start of it."""
+        if sha in self.times or len(sha) >= 40:
+            return sha if sha in self.times else None
+        return next((whole for whole in self.times if whole.startswith(sha)), None)
+
+    def around(self, time: float) -> list[str]:
+        """The newest commit that existed at `time`, a few before it, and those that came next."""
+        shas = list(self.times)
+        index = next((index for index, sha in enumerate(shas) if self.times[sha] <= time), len(shas))
+        return shas[index : index + 5] + shas[:index][::-1][:20]
 
     def revert_of(self, sha: str) -> str | None:
         """The commit that says that it reverts `sha`, unless it was reverted in turn."""

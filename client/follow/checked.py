@@ -1,0 +1,85 @@
+"""Searching, briefing and noting from a work tree: what the client adds to the daemon's answers."""
+
+import logging
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import Field
+
+from cortex_memory.client.follow.standing import Label, Standing, standings
+from cortex_memory.client.follow.sync import catch_up
+from cortex_memory.client.git.runner import GitError, run
+from cortex_memory.client.workspace import Workspace
+from cortex_memory.protocol.errors import CortexError
+from cortex_memory.protocol.recall import Hit, SearchOut
+from cortex_memory.protocol.trails import Trails
+
+log = logging.getLogger(__name__)
+
+
+class CheckedHit(Hit):
+    checkout: Label | None = Field(
+        default=None, description="How it stands here; null if it is about no code."
+    )
+    checkout_detail: str | None = Field(default=None, description="Which branch, or by which commit and why.")
+    checkout_commit: str | None = Field(default=None, description="What changed, reverted or removed it.")
+
+    @property
+    def standing(self) -> str:
+        """Such as `changed by 1a2b3c4d5e: Raise the timeout`. Empty when there is no label."""
+        return " ".join(filter(None, (self.checkout, self.checkout_detail)))
+
+
+class CheckedSearch(SearchOut):
+    hits: list[CheckedHit]  # type: ignore[assignment]
+
+
+def search(
+    workspace: Workspace, query: str = "", *, paths: Sequence[str] = (), **fields: Any
+) -> CheckedSearch:
+    """`POST /search` once the daemon has caught up with HEAD, with each hit's standing in this checkout."""
+    catch_up(workspace)
+    found = workspace.client.search(query, paths=[workspace.relative(path) for path in paths], **fields)
+    notices = list(found.notices)
+    try:
+        labels = label(workspace, [hit.id for hit in found.hits])
+    except CortexError as error:
+        labels = {}
+        notices.append(f"The hits were not checked against this checkout: {error}")
+    hits = [_checked(hit, labels.get(hit.id)) for hit in found.hits]
+    return CheckedSearch(**dict(found) | {"hits": hits, "notices": notices})
+
+
+def label(workspace: Workspace, ids: Sequence[str]) -> dict[str, Standing]:
+    if not workspace.root or not ids:
+        return {}
+    return standings(workspace.root, workspace.client.post("/trails", {"ids": ids}, Trails))
+
+
+def anchored(workspace: Workspace, paths: Sequence[str]) -> dict[str, Any]:
+    """The `paths` and `anchors` of a note: the version of each file tells later readers what has changed."""
+    named = list(dict.fromkeys(map(workspace.relative, paths)))
+    if not (root := workspace.root):
+        return {"paths": named}
+    inside = (path for path in named if not re.search(r'^[/"]|^\.\./|\n', path))
+    files = [path for path in inside if os.path.isfile(root / path)][:100]  # noqa: PTH113
+    try:
+        blobs = run(root, "hash-object", "--stdin-paths", lines=files).split() if files else []
+    except GitError as error:
+        log.info("Saved without file versions: %s", error)
+        blobs = []
+    anchors = [
+        {"type": "path", "value": path, "detail": blob} for path, blob in zip(files, blobs, strict=False)
+    ]
+    return {"paths": named, "anchors": anchors}
+
+
+def _checked(hit: Hit, standing: Standing | None) -> CheckedHit:
+    if not standing:
+        return CheckedHit(**dict(hit))
+    detail = standing.detail or None
+    return CheckedHit(
+        **dict(hit), checkout=standing.label, checkout_detail=detail, checkout_commit=standing.by
+    )

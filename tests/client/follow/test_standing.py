@@ -1,0 +1,110 @@
+import pytest
+
+from cortex_memory.client.follow import checked
+from cortex_memory.client.follow.sync import catch_up
+from cortex_memory.client.git import runner
+from cortex_memory.client.register import register_change
+
+BASE = (
+    "def send():\n    timeout = 10\n    return post()\n\n\ndef fetch():\n    timeout = 30\n    return get()\n"
+)
+MINE = BASE.replace("10", "30")
+
+
+@pytest.fixture
+def standing(workspace):
+    def of(memory):
+        catch_up(workspace)
+        return checked.label(workspace, [memory.id]).get(memory.id)
+
+    return of
+
+
+@pytest.fixture
+def change(workspace, repo):
+    repo.commit("Base", {"net.py": BASE})
+    repo.commit("Wait longer", {"net.py": MINE})
+    return register_change(workspace, what="Wait longer", why="The gateway is slow").memory
+
+
+def test_other_edits_leave_it_current(repo, change, standing):
+    edits = {
+        "edit elsewhere": {"net.py": "import os\n" + MINE.replace("get()", "get(cached=True)")},
+        "edit of an identical line": {"net.py": MINE.replace("30\n    return get", "5\n    return get")},
+        "reformatted": {"net.py": MINE.replace("    ", "\t").replace("\n", "\r\n")},
+        "moved": {"net.py": "\n\n\n".join(reversed(MINE.split("\n\n\n")))},
+        "renamed": {"net.py": None, "http/net.py": MINE},
+    }
+    for name, files in edits.items():
+        repo.commit(name, files)
+        assert str(standing(change)) == "current", name
+
+
+def test_changed_names_the_commit_even_behind_a_rename_and_a_merge(repo, change, standing):
+    repo.commit("Rename", {"net.py": None, "web.py": MINE})
+    repo.git("switch", "-c", "side")
+    culprit = repo.commit("Wait much longer", {"web.py": MINE.replace("30", "300", 1)})
+    repo.commit("More", {"web.py": MINE.replace("30", "300", 1) + "# end\n"})
+    repo.git("switch", "main")
+    repo.commit("Unrelated", {"other.py": "1\n"})
+    repo.git("merge", "--no-ff", "side")
+    repo.commit("Unrelated again", {"other.py": "2\n"})
+    assert str(standing(change)) == f"changed by {culprit[:10]}: Wait much longer"
+
+
+def test_reverted_says_why_until_the_revert_is_reverted(repo, change, standing):
+    repo.git("revert", "--no-commit", change.sha)
+    revert = repo.commit(f"Back out\n\nThis reverts commit {change.sha}.\n\nWorkers piled up.")
+    assert str(standing(change)) == f"reverted by {revert[:10]}: Workers piled up."
+    repo.git("revert", "--no-edit", revert)
+    assert str(standing(change)) == "current"
+
+
+def test_gone_when_the_file_or_the_commit_is(repo, change, standing):
+    removal = repo.commit("Drop it", {"net.py": None})
+    assert (standing(change).label, standing(change).by) == ("gone", removal)
+    repo.git("reset", "--hard", "HEAD~2")
+    assert "on no branch" in str(standing(change))
+
+
+def test_a_branch_s_work_survives_a_squash_merge_and_pruning(workspace, repo, change, standing, cortex):
+    repo.git("switch", "-c", "feature")
+    memories = []
+    for name in ("first", "second"):
+        repo.commit(name, {f"{name}.py": f"{name} = 1\n"})
+        memories.append(register_change(workspace, what=name, why=f"Because of {name}").memory)
+    repo.git("switch", "main")
+    assert [str(standing(memory)) for memory in memories] == ["other-branch (feature)"] * 2
+    repo.commit("Meanwhile", {"other.py": "1\n"})
+    repo.git("merge", "--squash", "feature")
+    squash = repo.commit("Feature (#7)")
+    repo.git("branch", "-D", "feature")
+    repo.git("reflog", "expire", "--expire=now", "--all")
+    repo.git("gc", "--prune=now")
+    assert [str(standing(memory)) for memory in memories] == ["current"] * 2
+    assert cortex.memory(squash).why.startswith("Because of")
+    repo.commit("Edit", {"second.py": "second = 2\n"})
+    assert [standing(memory).label for memory in memories] == ["current", "changed"]
+
+
+def test_a_note_is_about_the_symbols_that_it_names(workspace, repo, cortex, change, standing):
+    note = cortex.write("knowledge", title="`send` must not retry", **checked.anchored(workspace, ["net.py"]))
+    general = cortex.write("knowledge", title="We write British English")
+    repo.commit("Elsewhere", {"net.py": MINE.replace("get()", "get(1)")})
+    assert (str(standing(note)), standing(general)) == ("current", None)
+    culprit = repo.commit(
+        "Retry", {"net.py": MINE.replace("    return post", "    retry()\n    return post")}
+    )
+    assert (standing(note).label, standing(note).by) == ("changed", culprit)
+    repo.commit("Drop it", {"net.py": None})
+    assert standing(note).label == "gone"
+
+
+def test_ten_memories_cost_three_git_calls(workspace, repo, cortex, monkeypatch):
+    shas = [repo.commit("Edit", {f"{n % 3}.py": f"value = {n}\n"}) for n in range(10)]
+    ids = [cortex.register_change(repository="r", sha=sha[:12], what="Edit").id for sha in shas]
+    calls, started = [], runner._started
+    monkeypatch.setattr(runner, "_started", lambda *args: calls.append(args) or started(*args))
+    labels = checked.label(workspace, ids)
+    assert [labels[id].by for id in ids] == [*shas[3:], None, None, None]
+    assert len(calls) == 3
