@@ -18,7 +18,7 @@ from cortex_memory.protocol.drafts import DRAFTS, AnyDraft
 from cortex_memory.protocol.errors import CortexError, Forbidden, Invalid, Unavailable, from_problem
 from cortex_memory.protocol.events import ChangeEvent, Events
 from cortex_memory.protocol.memories import Imported, Memories, Memory, Status
-from cortex_memory.protocol.recall import ContextIn, ContextOut, SearchIn, SearchOut
+from cortex_memory.protocol.recall import ContextIn, ContextOut, Listing, SearchIn, SearchOut
 from cortex_memory.protocol.settings import Settings, load_settings
 from cortex_memory.protocol.tokens import is_loopback, saved_token
 from cortex_memory.protocol.wire import LOCAL_TIME, PROJECT_NAME, explain
@@ -102,7 +102,7 @@ class Cortex:
 
     def memories(self, **filters: Any) -> Memories:
         """A page of `GET /memories`, newest first."""
-        return self.get("/memories", Memories, **filters)
+        return self.get("/memories", Memories, **parse(Listing, **filters).model_dump(exclude_unset=True))
 
     def status(self) -> Status:
         return self.get("/status", Status)

@@ -1,6 +1,6 @@
-"""Searches and briefings on the wire."""
+"""Listings, searches and briefings on the wire."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -9,6 +9,19 @@ from cortex_memory.protocol import limits
 from cortex_memory.protocol.drafts import Label
 from cortex_memory.protocol.memories import Kind
 from cortex_memory.protocol.wire import Instant, Name, Paths, Reply, Request
+
+
+class Listing(Request):
+    kind: list[Kind] = []
+    status: Label | None = Field(default=None, description="Only this status; live memories if left out.")
+    history: bool = Field(default=False, description="Include superseded and archived memories.")
+    category: Label | None = None
+    branch: Name | None = None
+    agent: Name | None = None
+    since: Instant = datetime(1900, 1, 1, tzinfo=UTC)
+    until: Instant = datetime(2999, 12, 31, tzinfo=UTC)
+    before: Name = Field(default="", description="The `next` of the page before.")
+    limit: int = Field(default=20, ge=1, le=500)
 
 
 class Question(Request):

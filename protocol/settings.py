@@ -37,6 +37,7 @@ class Settings(BaseSettings):
     llm_model: str | None = None
     mcp_http_port: int = Field(default=9000, ge=1, le=65535)
     mcp_token: str | None = Field(default=None, repr=False)
+    tools: str = ""
 
     @classmethod
     def settings_customise_sources(cls, settings_cls: Any, init_settings: Any, *_: Any, **__: Any) -> Any:

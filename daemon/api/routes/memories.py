@@ -1,17 +1,15 @@
 """Writing memories and reading them back."""
 
-from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import Body, Query
-from pydantic import Field
 
 from cortex_memory.daemon.api.access import Reading, Writing, project_router
 from cortex_memory.daemon.memory import read
 from cortex_memory.daemon.memory.save import save
-from cortex_memory.protocol.drafts import AnyDraft, ChangeIn, Label
-from cortex_memory.protocol.memories import Kind, Memories, Memory, Revisions
-from cortex_memory.protocol.wire import Instant, Name, Request
+from cortex_memory.protocol.drafts import AnyDraft, ChangeIn
+from cortex_memory.protocol.memories import Memories, Memory, Revisions
+from cortex_memory.protocol.recall import Listing
 
 router = project_router("memories")
 
@@ -26,19 +24,6 @@ AND m.at >= $8 AND m.at < $9
 AND (m.at, m.id) < (coalesce((SELECT at FROM memories WHERE project_id = $1 AND id = $10), 'infinity'), $10)
 ORDER BY m.at DESC, m.id DESC LIMIT $11
 """
-
-
-class Listing(Request):
-    kind: list[Kind] = []
-    status: Label | None = Field(default=None, description="Only this status; live memories if left out.")
-    history: bool = Field(default=False, description="Include superseded and archived memories.")
-    category: Label | None = None
-    branch: Name | None = None
-    agent: Name | None = None
-    since: Instant = datetime(1900, 1, 1, tzinfo=UTC)
-    until: Instant = datetime(2999, 12, 31, tzinfo=UTC)
-    before: Name = Field(default="", description="The `next` of the page before.")
-    limit: int = Field(default=20, ge=1, le=500)
 
 
 @router.post("/changes")

@@ -1,0 +1,36 @@
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+GROUP = "Agents"
+
+
+def command(
+    http: Annotated[bool, typer.Option("--http", help="Serve Streamable HTTP at /mcp.")] = False,
+    host: Annotated[str, typer.Option(help="With --http, the address to listen on.")] = "127.0.0.1",
+    port: Annotated[int | None, typer.Option(help="With --http, the port. Default: 9000.")] = None,
+    tools: Annotated[str | None, typer.Option(help="Further groups of tools, joined by commas.")] = None,
+) -> None:
+    """Serve Cortex's tools to an agent over MCP, on standard input and output."""
+    parent = os.getppid()
+    # Before anything else loads: what a library or a child process prints must not reach the protocol.
+    wire = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
+    os.dup2(2, 1)
+
+    from cortex_memory.mcp_shim.server import Shim
+    from cortex_memory.mcp_shim.tools import load
+    from cortex_memory.protocol.settings import load_settings
+
+    settings = load_settings(mcp_http_port=port, tools=tools)
+    groups = settings.tools.lower().replace(",", " ").split()
+    server = Shim(settings, load(groups), Path.cwd(), remote=http).server()
+    if http:
+        from cortex_memory.mcp_shim import http as transport
+
+        transport.serve(server, settings, host)
+    else:
+        from cortex_memory.mcp_shim import stdio
+
+        stdio.serve(server, wire, parent)

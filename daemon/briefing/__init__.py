@@ -1,0 +1,1 @@
+"""Briefings: sections of memories, packed into a budget."""

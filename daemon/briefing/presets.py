@@ -1,0 +1,37 @@
+"""Which sections a briefing has, most important first."""
+
+from collections.abc import Sequence
+
+from cortex_memory.daemon.briefing import sections
+from cortex_memory.daemon.briefing.packing import pack
+from cortex_memory.daemon.briefing.relevant import relevant
+from cortex_memory.daemon.briefing.sections import Ask, Source
+from cortex_memory.protocol.recall import ContextIn, ContextOut
+
+# What holds whatever the task is.
+STANDING: list[Source] = [
+    sections.pinned,
+]
+
+FOR_PATHS: list[Source] = [
+    sections.path_decisions,
+    sections.path_risks,
+]
+
+OVERVIEW: list[Source] = [
+    sections.decisions,
+    sections.open_features,
+    sections.lessons,
+    sections.recent_changes,
+]
+
+
+def for_context(request: ContextIn) -> list[Source]:
+    if request.paths:
+        return [*STANDING, *FOR_PATHS, relevant]
+    return [*STANDING, relevant] if request.task.strip() else [*STANDING, *OVERVIEW]
+
+
+async def brief(ask: Ask, sources: Sequence[Source]) -> ContextOut:
+    found = [section for source in sources for section in await source(ask)]
+    return pack(found, ask.request.budget, ask.request.exclude).model_copy(update={"notices": ask.notices})

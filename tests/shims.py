@@ -1,0 +1,54 @@
+"""The real `cortex mcp`, driven over its pipes as a client drives it."""
+
+import itertools
+import json
+import os
+import subprocess
+import sys
+
+COMMAND = [sys.executable, "-m", "cortex_memory.cli", "mcp"]
+
+
+class Shim:
+    """`with Shim(folder) as shim`. Every line that it prints must be JSON-RPC."""
+
+    def __init__(self, cwd, *arguments, env=None, command=COMMAND):
+        self.process = subprocess.Popen(
+            [*command, *arguments],
+            cwd=cwd,
+            env=os.environ | (env or {}),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        self._ids = itertools.count()
+
+    def __enter__(self):
+        hello = {"name": "test-agent", "version": "1"}
+        self.hello = self.request(
+            "initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=hello
+        )
+        self.send(method="notifications/initialized")
+        return self
+
+    def __exit__(self, *_):
+        with self.process:
+            self.process.stdin.close()
+
+    def send(self, **message):
+        self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        self.process.stdin.flush()
+
+    def request(self, method, **params):
+        """The result, or the error."""
+        id = next(self._ids)
+        self.send(id=id, method=method, params=params)
+        reply = json.loads(self.process.stdout.readline())
+        assert reply["id"] == id
+        return reply.get("result") or reply["error"]
+
+    def call(self, tool, /, fails=False, **arguments):
+        """A tool's text."""
+        result = self.request("tools/call", name=tool, arguments=arguments)
+        assert result.get("isError", False) is fails and "content" in result, result
+        assert "structuredContent" not in result, "clients would drop the text"
+        return result["content"][0]["text"]
