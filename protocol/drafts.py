@@ -1,12 +1,14 @@
 """What a write sends: one model per kind of memory."""
 
 import re
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
 
 from cortex_memory.protocol import limits
 from cortex_memory.protocol.memories import AnchorType, Origin
+from cortex_memory.protocol.redaction import clean
 from cortex_memory.protocol.wire import Filled, Instant, Lines, Name, Paths, Request
 
 _SPELLINGS = {"patterns": "pattern", "gotchas": "gotcha", "failed_attempts": "failed_attempt"}
@@ -24,6 +26,22 @@ def _joined(value: Any) -> Any:
     return "\n".join(map(str, value)) if isinstance(value, list) else value
 
 
+def _term(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return " ".join(text.split())
+
+
+def _predicate(text: str) -> str:
+    """`lives_in`, `livesIn` and `Lives in` are one predicate."""
+    return _term(re.sub(r"[_-]|(?<=[a-z])(?=[A-Z][a-z])", " ", text).lower())
+
+
+def _deadline(value: Any) -> Any:
+    return re.sub(r"^\d{4}-\d\d-\d\d$", r"\g<0>T23:59:59", value) if isinstance(value, str) else value
+
+
+Term = Annotated[Name, AfterValidator(_term)]
 Label = Annotated[str, AfterValidator(_label)]
 Prose = Annotated[str, BeforeValidator(_joined)]
 Sha = Annotated[str, Field(pattern=r"^[\w.-]{1,64}$"), AfterValidator(str.lower)]
@@ -132,6 +150,48 @@ class EpisodeIn(NoteIn):
     kind: Literal["episode"] = "episode"
 
 
-AnyDraft = ChangeIn | KnowledgeIn | DecisionIn | FeatureIn | EpisodeIn
+class FactIn(NoteIn):
+    """Something that holds from `at` until a later fact ends it."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    kind: Literal["fact"] = "fact"
+    title: str = Field(default="", description="Subject, predicate and object, if left out.")
+    subject: Term
+    predicate: Annotated[Name, AfterValidator(_predicate)]
+    object: Term
+    many: bool = Field(default=False, description="Other objects may hold at the same time.")
+    ended: bool = Field(default=False, description="This stopped being true at `at`.")
+
+    @model_validator(mode="after")
+    def _stated(self) -> Self:
+        if self.at and self.at > datetime.now(UTC) + timedelta(days=1):
+            raise ValueError(
+                "at is in the future. A fact says what holds already; write a plan as a commitment"
+            )
+        # Only its predicate shows that the object of "db, password, hunter2" is a secret.
+        label = f"{self.predicate.replace(' ', '_')}="
+        if (secretless := clean(label + self.object)) != label + self.object:
+            self.title = self.title.replace(self.object, secretless.removeprefix(label))
+            self.body = self.body.replace(self.object, secretless.removeprefix(label))
+            self.object = secretless.removeprefix(label)
+        return self
+
+    def values(self) -> dict[str, Any]:
+        stated = "No longer true: " * self.ended + f"{self.subject} {self.predicate} {self.object}"
+        return super().values() | {"title": self.title.strip() or stated, "ended": self.ended}
+
+
+class CommitmentIn(NoteIn):
+    """A promise. With `paths`, it comes up when they are next worked on. The key `focus` is the focus."""
+
+    kind: Literal["commitment"] = "commitment"
+    status: Label = Field(default="open", description="open, done or dropped.")
+    due: Annotated[Instant, BeforeValidator(_deadline)] | None = Field(
+        default=None, description="A date means the end of that day."
+    )
+
+
+AnyDraft = ChangeIn | KnowledgeIn | DecisionIn | FeatureIn | EpisodeIn | FactIn | CommitmentIn
 MemoryIn = Annotated[AnyDraft, Field(discriminator="kind")]
 DRAFTS: TypeAdapter[AnyDraft] = TypeAdapter(MemoryIn)

@@ -18,8 +18,12 @@ OWN_FIELDS: dict[str, dict[str, Any]] = {
     "knowledge": {"category": "note"},
     "decision": {"context": "", "choice": "", "alternatives": [], "consequences": ""},
     "feature": {"progress": "planned", "remaining": []},
+    "fact": {"subject": "", "predicate": "", "object": "", "many": False, "ended": False},
+    "commitment": {"progress": "open", "due": None},
     "episode": {},
 }
+FOCUS = "focus"  # the key of the commitment that says what is being worked on
+PERSONAL = "_personal"  # the project whose memories join every other project's briefings
 _PROSE_FIELDS = ("context", "choice", "alternatives", "consequences", "decisions", "risks", "remaining")
 FINISHED = ("done", "dropped", "shipped", "complete", "completed", "cancelled")
 
@@ -67,6 +71,12 @@ class Memory(Reply):
     consequences: str | None = own()
     progress: str | None = own()
     remaining: list[str] | None = own()
+    subject: str | None = own()
+    predicate: str | None = own()
+    object: str | None = own()
+    many: bool | None = own()
+    ended: bool | None = own()
+    due: datetime | None = own()
 
     @computed_field  # type: ignore[prop-decorator]
     @property

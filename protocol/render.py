@@ -26,6 +26,8 @@ def line(item: Memory | Hit) -> str:
         item.sha and item.sha[:10],
         f"{item.at.astimezone():%Y-%m-%d}",
         item.status,
+        (due := getattr(item, "due", None)) and f"due {due.astimezone():%Y-%m-%d}",
+        (end := getattr(item, "valid_to", None)) and f"until {end.astimezone():%Y-%m-%d}",
         item.agent and f"by {one_line(item.agent, 40)}",
     )
     return f"[{item.id}] {one_line(item.title)} ({', '.join(filter(None, facts))})"
