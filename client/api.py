@@ -21,7 +21,7 @@ from cortex_memory.protocol.memories import Imported, Memories, Memory, Status
 from cortex_memory.protocol.recall import ContextIn, ContextOut, Listing, SearchIn, SearchOut
 from cortex_memory.protocol.settings import Settings, load_settings
 from cortex_memory.protocol.tokens import is_loopback, saved_token
-from cortex_memory.protocol.wire import LOCAL_TIME, PROJECT_NAME, explain
+from cortex_memory.protocol.wire import LOCAL_TIME, PROJECT_NAME, PROTOCOL, PROTOCOL_HEADER, explain
 
 T = TypeVar("T")
 TIMEOUT = httpx.Timeout(60, connect=3)
@@ -48,7 +48,7 @@ class Cortex:
         settings: Settings | None = None,
         on_down: Callable[[Settings], object] | None = None,
     ) -> None:
-        """`on_down` is called when nothing listens at the server's address; the call is then made again."""
+        """`on_down` is called, and the call made again, if the daemon is away or too old for this client."""
         self.settings = settings or load_settings(server=server, token=token)
         self.project = project or self.settings.project or ""
         if not re.fullmatch(PROJECT_NAME, self.project):
@@ -58,7 +58,7 @@ class Cortex:
             )
         self._on_down = on_down
         self._spool = Spool(self.settings.home, self.settings.server, self.project)
-        self._http = _connect(self.settings.server)
+        self._http = connect(self.settings.server)
 
     def __enter__(self) -> Self:
         return self
@@ -167,7 +167,7 @@ class Cortex:
         def attempt() -> httpx.Response:
             # Read each time: a daemon that has just started has only now written its token.
             token = self.settings.token or saved_token(self.settings.home, self.settings.server)
-            headers = {"Content-Type": media} | (
+            headers = {"Content-Type": media, PROTOCOL_HEADER: str(PROTOCOL)} | (
                 {"Authorization": f"Bearer {token.strip()}"} if token else {}
             )
             request = self._http.build_request(
@@ -184,6 +184,10 @@ class Cortex:
                 raise
             self._on_down(self.settings)
             response = attempt()
+        if self._on_down and PROTOCOL_HEADER in response.headers:
+            response.close()
+            self._on_down(self.settings)
+            response = attempt()
         if not response.is_success:
             raise _failure(response)
         return response
@@ -196,7 +200,7 @@ def segment(text: str) -> str:
     return quote(text, safe="", errors="replace")
 
 
-def _connect(server: str) -> httpx.Client:
+def connect(server: str) -> httpx.Client:
     # Loading the certificate store takes longer than a search, so plain HTTP gets an empty one.
     verify = True if server.startswith("https:") else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     return httpx.Client(base_url=server, trust_env=not is_loopback(server), verify=verify)

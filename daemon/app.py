@@ -13,13 +13,15 @@ from redis.asyncio import Redis
 from cortex_memory.daemon import events, jobs
 from cortex_memory.daemon.api import problems, routes
 from cortex_memory.daemon.api.guard import Guard
-from cortex_memory.daemon.api.routes.health import VERSION
+from cortex_memory.daemon.api.observe import Observe
+from cortex_memory.daemon.api.skew import RefuseNewer
 from cortex_memory.daemon.models.embedders import Embedder, open_embedder
 from cortex_memory.daemon.models.encoder import Encoder
 from cortex_memory.daemon.postgres import cluster
 from cortex_memory.daemon.postgres.pool import open_pool
 from cortex_memory.daemon.recall import embedding
 from cortex_memory.daemon.services import Services
+from cortex_memory.protocol.presence import VERSION
 from cortex_memory.protocol.settings import Settings
 from cortex_memory.protocol.tokens import daemon_token
 
@@ -30,8 +32,7 @@ async def open_services(settings: Settings, embedder: Embedder | None = None) ->
     async with AsyncExitStack() as stack:
         token = settings.token or daemon_token(settings.home, settings.server)
         dsn = settings.dsn or await asyncio.to_thread(cluster.start, settings.home, settings.cache)
-        pool = await open_pool(dsn)
-        stack.push_async_callback(pool.close)
+        pool = await stack.enter_async_context(open_pool(dsn))
         redis = None
         if settings.redis:
             redis = Redis.from_url(settings.redis, socket_timeout=5, socket_connect_timeout=5)
@@ -69,7 +70,8 @@ def create_app(services: Services) -> FastAPI:
     for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}."):
         app.include_router(importlib.import_module(module.name).router)
     problems.install(app)
-    app.add_middleware(Guard)
+    for layer in (RefuseNewer, Guard, Observe):  # innermost first
+        app.add_middleware(layer)
     _describe_guard(app)
     return app
 
