@@ -13,5 +13,5 @@ def machine():
 def wired(machine):
     """A repository, project `shop`, on which `cortex init` has run. The daemon is up."""
     repo = machine.repo()
-    machine.cortex("init", repo.path, "--client", "claude")
+    machine.cortex("init", repo.path, "--project", "shop", "--client", "claude")
     return repo

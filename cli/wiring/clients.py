@@ -23,7 +23,7 @@ class Client:
     title: str
     program: str
     traces: tuple[str, ...]  # what it leaves in a repository
-    edits: Callable[[Site, Launch], list[Edit]]
+    edits: Callable[[Site, Launch], list[Edit]]  # its server entry first
     approval: str  # the step that only the user may take
 
     def found(self, site: Site) -> bool:
@@ -118,6 +118,6 @@ def choose(site: Site, names: Iterable[str] = ()) -> list[Client]:
     if not wanted:
         return [client for client in CLIENTS if client is CLAUDE or client.found(site)]
     known = [client.name for client in CLIENTS]
-    if unknown := wanted - {*known, "all"}:
-        raise Invalid(f"There is no client {min(unknown)!r}. Choose from {', '.join(known)} or all.")
+    if unknown := wanted - {*known, "all", "none"}:
+        raise Invalid(f"There is no client {min(unknown)!r}. Choose from {', '.join(known)}, all or none.")
     return [client for client in CLIENTS if wanted & {client.name, "all"}]

@@ -128,7 +128,10 @@ class Hooks(Edit):
 def _rewrite(path: Path, text: str, change: Callable[[Document], None]) -> str:
     """Apply `change` to the file's value, and check that the new text says exactly that."""
     syntax = toml if path.suffix == ".toml" else jsonc
-    old = syntax.loads(text)
+    try:
+        old = syntax.loads(text)
+    except ValueError as error:
+        raise ValueError(f"it does not parse ({str(error).replace('<string>:', 'line ')})") from None
     if not isinstance(old, dict):
         raise ValueError("it does not hold an object")
     new = copy.deepcopy(old)

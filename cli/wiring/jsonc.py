@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import json5
@@ -22,8 +23,9 @@ class _Item:
     comma: int | None
 
 
+@lru_cache(maxsize=16)  # the parser is slow, and a plan reads each text several times
 def loads(text: str) -> Any:
-    """The file's value. A file of only blanks and comments holds an empty object."""
+    """The file's value, not to be changed. A file of only blanks and comments holds an empty object."""
     return {} if _skip(text, 0) == len(text) else json5.loads(text, allow_duplicate_keys=False)
 
 
@@ -119,6 +121,7 @@ def _items(source: str) -> list[_Item]:
     return items
 
 
+@lru_cache(maxsize=256)
 def _value_at(source: str, start: int) -> tuple[Any, int]:
     value, error, end = json5.parse(source, start=start, consume_trailing=False)
     if error:

@@ -1,12 +1,16 @@
 """The command that clients run to reach this installation of Cortex."""
 
 import os
+import shlex
 import subprocess
 import sysconfig
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
+
+from cortex_memory.protocol.folders import default_cache, default_home
+from cortex_memory.protocol.settings import DEFAULT_SERVER, Settings
 
 PASSED_ON = ("CORTEX_HOME", "CORTEX_CACHE", "CORTEX_SERVER")
 
@@ -21,8 +25,26 @@ class Launch:
         """Whether the same entry would work on a teammate's machine."""
         return self.program == "cortex" and not self.variables
 
+    def shell(self, *arguments: str) -> str:
+        """The command as someone would type it."""
+        variables = [f"{name}={shlex.quote(value)}" for name, value in self.variables.items()]
+        return " ".join([*variables, shlex.join([self.program, *arguments])])
 
-def program() -> str:
+
+def launch_for(settings: Settings) -> Launch:
+    """The command, with each setting that a process could not work out in an empty environment."""
+    defaults_moved = "XDG_DATA_HOME" in os.environ
+    variables = {}
+    if defaults_moved or settings.home != default_home():
+        variables["CORTEX_HOME"] = str(settings.home)
+    if defaults_moved or settings.cache != default_cache():
+        variables["CORTEX_CACHE"] = str(settings.cache)
+    if settings.server != DEFAULT_SERVER:
+        variables["CORTEX_SERVER"] = settings.server
+    return Launch(_program(), variables)
+
+
+def _program() -> str:
     """Plain `cortex` if a fresh shell finds this installation by that name, else its full path."""
     ours = Path(sysconfig.get_path("scripts"), "cortex")
     found = _found_by_a_fresh_shell()

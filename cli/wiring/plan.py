@@ -99,7 +99,7 @@ def _plan(site: Site, edits: Iterable[Edit], outcome: Callable[[Edit, str | None
             before = _read(site, edit.path)
             after = outcome(edit, before)
         except (ValueError, OSError, RuntimeError) as error:
-            plan.refusals.append(Refusal(edit, str(error).replace("<string>:", "line ")))
+            plan.refusals.append(Refusal(edit, str(error)))
         else:
             if after != before:
                 plan.changes.append(Change(edit, before, after))

@@ -45,6 +45,21 @@ class Conversation:
         """All the text of the last request: the conversation as the model saw it at the end."""
         return text_of(self.requests[-1])
 
+    def result_of(self, call):
+        """What the tool answered, without what hooks added elsewhere in the conversation."""
+        return text_of(list(_results(self.requests[-1], call.id)))
+
+
+def _results(value, call_id):
+    if isinstance(value, dict):
+        part = value.get("functionResponse", {})
+        ids = [part.get("id"), value.get("tool_use_id"), value.get("tool_call_id")]
+        if call_id in ids or ("output" in value and value.get("call_id") == call_id):
+            yield value
+        value = list(value.values())
+    for inner in value if isinstance(value, list) else ():
+        yield from _results(inner, call_id)
+
 
 def claude(machine, cwd, prompt, steps=(), flags=(), env=None):
     """Pass `flags=["--continue"]` to go on with the last conversation in that folder."""

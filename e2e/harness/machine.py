@@ -56,8 +56,9 @@ class Machine:
         return repo
 
     def run(self, *command, cwd=None, env=None, check=True, input=""):
-        """Run a program as a fresh shell would: with git and node on PATH, and no Cortex."""
+        """Run a program as a fresh shell would: with git, node and the user's own programs on PATH."""
         folders = [Path(found).parent for name in ("git", "node") if (found := shutil.which(name))]
+        folders.insert(0, self.home / ".local/bin")
         fresh = {"HOME": str(self.home), "PATH": os.pathsep.join([*map(str, folders), os.defpath])}
         done = subprocess.run(
             list(map(str, command)),

@@ -117,7 +117,7 @@ def _openai_chat(step, request):
 
 def _google(step, request):
     if isinstance(step, Call):
-        part = {"functionCall": {"name": step.name_in(request), "args": step.arguments}}
+        part = {"functionCall": {"id": step.id, "name": step.name_in(request), "args": step.arguments}}
     else:
         part = {"text": step}
     yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
