@@ -15,11 +15,11 @@ def expand(workspace: Workspace, ref: str) -> tuple[Reply, str]:
     return memory, render.whole(memory)
 
 
-def paged(text: str, page: int) -> str:
+def paged(text: str, page: int, page_bytes: int = PAGE_BYTES) -> str:
     """One page of a text, saying how to get the next."""
     pages, rest = [], text.encode()
     while rest:
-        pages.append(rest[:PAGE_BYTES].decode(errors="ignore"))
+        pages.append(rest[:page_bytes].decode(errors="ignore"))
         rest = rest[len(pages[-1].encode()) :]
     if not 1 <= page <= len(pages):
         raise Invalid(f"There is no page {page}. Ask for one from 1 to {len(pages)}.")

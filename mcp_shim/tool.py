@@ -1,104 +1,23 @@
-"""A tool is a function. Its signature is its schema, and its docstring its description."""
-
-import inspect
-import json
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Annotated, Any, get_args, get_origin
+"""A function as an MCP tool. Its first parameter is a `Call`."""
 
 from mcp import types
-from pydantic import TypeAdapter, ValidationError
 
-from cortex_memory.protocol.errors import Invalid
+from cortex_memory.protocol.tools import FunctionTool, Parameter
 
-Cwd = Annotated[str, "The folder you work in, if not the launch folder"]
-_TYPES: dict[Any, tuple[dict[str, Any], str]] = {
-    str: ({"type": "string"}, '"some text"'),
-    int: ({"type": "integer"}, "5"),
-    bool: ({"type": "boolean"}, "false"),
-    list[str]: ({"type": "array", "items": {"type": "string"}}, '["a", "b"]'),
-    tuple[str, ...]: ({"type": "array", "items": {"type": "string"}}, '["One thing.", "Another."]'),
-}
+_CWD = Parameter(str, "The folder you work in, if not the launch folder", required=False)
 
 
-@dataclass(frozen=True)
-class Parameter:
-    type: Any
-    description: str
-    required: bool
-
-
-@dataclass(frozen=True)
-class Tool:
-    """`function(call, ...)` returns the reply.
-
-    Each further parameter is a str, int, bool, list[str] (names, which a model may send joined by commas) or
-    tuple[str, ...] (sentences), and may be `Annotated` with a description. One that is not sent is None,
-    unless it has another default.
-    """
-
-    function: Callable[..., str]
-    writes: bool = False
-
+class Tool(FunctionTool):
     @property
-    def name(self) -> str:
-        return self.function.__name__
-
-    @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        _, *own = inspect.signature(self.function).parameters.values()
-        found = {p.name: _parameter(p.annotation, p.default is p.empty) for p in own}
-        return found | {"cwd": _parameter(Cwd, required=False)}
+        return super().parameters | {"cwd": _CWD}
 
     def describe(self) -> types.Tool:
-        properties = {
-            name: _TYPES[p.type][0] | ({"description": p.description} if p.description else {})
-            for name, p in self.parameters.items()
-        }
-        required = [name for name, p in self.parameters.items() if p.required]
         # Codex runs a write tool unattended only if it is marked as neither destructive nor open-world.
         writing = types.ToolAnnotations(destructive_hint=False, open_world_hint=False)
         return types.Tool(
             name=self.name,
-            description=" ".join((self.function.__doc__ or "").split()),
-            input_schema={"type": "object", "properties": properties}
-            | ({"required": required} if required else {}),
+            description=self.description,
+            input_schema=self.schema,
             annotations=writing if self.writes else types.ToolAnnotations(read_only_hint=True),
         )
-
-    def arguments(self, given: dict[str, Any]) -> dict[str, Any]:
-        """What a model sent, as the declared types."""
-        given = {name: value for name, value in given.items() if value is not None}
-        for name in given.keys() - self.parameters.keys():
-            raise Invalid(f"{self.name} has no argument {name!r}. It takes: {', '.join(self.parameters)}.")
-        for name, parameter in self.parameters.items():
-            if parameter.required and name not in given:
-                raise Invalid(f"{self.name} needs {name}, for example {name}: {_TYPES[parameter.type][1]}.")
-        return {name: _coerce(name, self.parameters[name].type, value) for name, value in given.items()}
-
-
-def _parameter(annotation: Any, required: bool) -> Parameter:
-    kind, description = get_args(annotation) if get_origin(annotation) is Annotated else (annotation, "")
-    return Parameter(kind if kind in _TYPES else get_args(kind)[0], description, required)
-
-
-def _coerce(name: str, kind: Any, value: Any) -> Any:
-    """Models send lists and numbers as text, and text as numbers. Text itself is never reinterpreted."""
-    if kind is str:
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    if get_origin(kind) and isinstance(value, str):
-        value = _items(value, split=get_origin(kind) is list)
-    try:
-        return TypeAdapter(kind, config={"coerce_numbers_to_str": True}).validate_python(value)
-    except ValidationError:
-        schema, example = _TYPES[kind]
-        raise Invalid(f"{name} must be of type {schema['type']}, for example {name}: {example}.") from None
-
-
-def _items(text: str, split: bool) -> list[Any]:
-    with suppress(ValueError, RecursionError):
-        if isinstance(items := json.loads(text), list):
-            return items
-    return [part.strip() for part in (text.split(",") if split else [text]) if part.strip()]
