@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from cortex_memory.daemon.facts.validity import dated_in_order
 from cortex_memory.daemon.memory import merge, read
 from cortex_memory.daemon.memory.write import AnchorRow, Step, Write
 from cortex_memory.protocol.drafts import AnyDraft
@@ -28,14 +29,14 @@ async def save_all(write: Write, drafts: Sequence[AnyDraft]) -> list[Memory | Co
     """Save drafts as if one by one, in a fixed number of queries. A refused draft stops no other."""
     batch = await _load(write, drafts)
     outcomes: list[Memory | CortexError] = []
-    for draft in drafts:
+    for draft in dated_in_order(drafts, write.now):
         try:
             outcomes.append(batch.add(draft))
         except CortexError as refusal:
             outcomes.append(refusal)
-    await write.apply(batch.steps)
+    settled = await write.apply(batch.steps)
     await write.anchor(batch.anchors)
-    return outcomes
+    return [settled.get(done.id, done) if isinstance(done, Memory) else done for done in outcomes]
 
 
 @dataclass

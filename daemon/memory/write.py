@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from cortex_memory.daemon import jobs, projects
+from cortex_memory.daemon.facts import validity
 from cortex_memory.daemon.memory import merge
 from cortex_memory.daemon.postgres.pool import Db
 from cortex_memory.daemon.postgres.queries import load_queries
@@ -52,12 +53,32 @@ class Write:
     async def amend(self, memory: Memory, action: str, note: str | None = None, **values: Any) -> Memory:
         """Change attributes of a memory that was read in this transaction."""
         after = merge.amended(memory, values, self.now)
-        if after is not memory:
-            await self.apply([Step(memory, after, action, note)])
-        return after
+        if after is memory:
+            return memory
+        return (await self.apply([Step(memory, after, action, note)])).get(after.id, after)
 
-    async def apply(self, steps: Sequence[Step]) -> None:
-        """Store steps. Every change to a memory's row goes through here."""
+    async def apply(self, steps: Sequence[Step]) -> dict[str, Memory]:
+        """Store steps. Every change to a memory's row goes through here.
+
+        Gives the facts, by id, that have ended or hold again as a result.
+        """
+        await self._store(steps)
+        facts = [step for step in steps if step.after.kind == "fact"]
+        if not facts:
+            return {}
+        await validity.anchor(self, list({step.after.id: step.after for step in facts}.values()))
+        return await self.settle([fact for step in facts for fact in (step.before, step.after) if fact])
+
+    async def settle(self, facts: Sequence[Memory]) -> dict[str, Memory]:
+        """Bring up to date the ends of the facts that share a subject and predicate with these."""
+        steps = []
+        for fact, end in await validity.corrections(self, facts):
+            after = merge.amended(fact, {"valid_to": end, "retired": "superseded" if end else None}, self.now)
+            steps.append(Step(fact, after, "ended" if end else "reinstated"))
+        await self._store(steps)
+        return {step.after.id: step.after for step in steps}
+
+    async def _store(self, steps: Sequence[Step]) -> None:
         if not steps:
             return
         rows = {}

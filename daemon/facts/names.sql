@@ -1,0 +1,18 @@
+-- name: same
+-- Merges have no direction: an entity is all the names that they connect.
+WITH RECURSIVE names (asked, name) AS (
+    SELECT name COLLATE "C", name COLLATE "C" FROM unnest($2::text[]) AS name
+    UNION
+    SELECT asked, other FROM names, LATERAL (
+        SELECT value FROM aliases WHERE project_id = $1 AND type = 'entity' AND alias = name
+        UNION ALL
+        SELECT alias FROM aliases WHERE project_id = $1 AND type = 'entity' AND value = name OFFSET 0
+    ) AS merged (other)
+)
+SELECT asked, array_agg(name ORDER BY name) AS names FROM names GROUP BY asked;
+
+-- name: used
+SELECT name, count(*) AS facts
+FROM memories, unnest(ARRAY[fields ->> 'subject', fields ->> 'object']) AS name
+WHERE project_id = $1 AND kind = 'fact' AND coalesce(retired, '') NOT IN ('forgotten', 'proposed')
+GROUP BY name ORDER BY facts DESC, min(at), name;
