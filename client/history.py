@@ -1,7 +1,6 @@
 """Importing commits. The daemon says which ones it lacks, so an interrupted import simply resumes."""
 
 import json
-import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,7 +18,6 @@ from cortex_memory.protocol.redaction import clean
 
 Progress = Callable[[int, int], object]  # commits done, and commits to do
 
-_EPOCH = "1970-01-01T00:00:00Z"  # for a commit whose date makes no sense
 _BATCH_COMMITS = 500
 _BATCH_BYTES = 4 << 20
 _IN_FLIGHT = 2  # the daemon parses one batch while Postgres stores the other
@@ -82,7 +80,7 @@ def commit_fields(commit: Commit) -> dict[str, Any]:
         "what": limits.clip(clean(commit.subject), 4 * limits.KB).strip() or "(no message)",
         "why": limits.clip(clean(commit.body), limits.MEMORY_BYTES // 2),
         "files": [path for path in commit.files if limits.size(path) <= limits.NAME_BYTES],
-        "at": commit.at if re.match(r"(19|2\d)\d\d-.*[+-](0\d|1[0-4]):[0-5]\d$|.*Z$", commit.at) else _EPOCH,
+        "at": commit.when.isoformat(),
         "author": limits.clip(commit.author, 200),
         "origin": "import",
     }

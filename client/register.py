@@ -48,7 +48,7 @@ def register_change(workspace: Workspace, *, sha: str | None = None, **given: An
     """
     given = {name: value for name, value in given.items() if value}
     facts: dict[str, Any] = {"repository": (workspace.root or workspace.cwd).name or workspace.project}
-    commit, notes = None, []
+    commit, notes = None, list[str]()
     try:
         if not workspace.root:
             raise GitError(no_repository(workspace.cwd))
@@ -85,7 +85,7 @@ def _gather(root: Path, revision: str | None, facts: dict[str, Any], notes: list
         notes.append("HEAD is detached, so there is no branch.")
     commit = read_commit(root, sha)
     facts |= commit_fields(commit)
-    if abs(datetime.now(UTC) - datetime.fromisoformat(facts["at"])) < timedelta(minutes=1):
+    if abs(datetime.now(UTC) - commit.when) < timedelta(minutes=1):
         facts["at"] = datetime.now(UTC)  # git counts whole seconds, which cannot order quick commits
     facts["diff"] = capped_diff(root, commit)
     if not revision and run(

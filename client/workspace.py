@@ -1,13 +1,15 @@
 """A folder that someone works in: its repository, its project and a client for that project."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from cortex_memory.client import repo_config
 from cortex_memory.client.api import Cortex
-from cortex_memory.client.git.checkout import repositories_below
+from cortex_memory.client.git.checkout import current_branch, repositories_below
+from cortex_memory.client.git.runner import GitError
 from cortex_memory.protocol.errors import Invalid
 from cortex_memory.protocol.settings import Settings, load_settings
 
@@ -48,6 +50,11 @@ class Workspace:
     @property
     def project(self) -> str:
         return self.client.project
+
+    def branch(self) -> str | None:
+        with suppress(GitError):  # a label is not worth failing a call for
+            return current_branch(self.root) if self.root else None
+        return None
 
     def require_root(self) -> Path:
         if not self.root:

@@ -89,6 +89,10 @@ class ContextIn(Question):
     task: str = ""
     budget: int = Field(default=2000, ge=1, le=1_000_000, description="Tokens: UTF-8 bytes / 4, rounded up.")
     exclude: list[Name] = Field(default=[], description="Ids that the reader has seen already.")
+    session: Name | None = Field(default=None, description="Who asks: nobody is warned of their own work.")
+    agent: Name | None = None
+    branch: Name | None = None
+    worktree: Name | None = None
 
 
 class ContextOut(Reply):

@@ -9,6 +9,8 @@ from cortex_memory.protocol.drafts import Sha
 from cortex_memory.protocol.memories import Memory
 from cortex_memory.protocol.wire import Name, Paths, Reply, Request
 
+DOCS_AGENT = "docs"  # the `agent` of what was read from a repository's documents
+
 
 class Bulk(Request):
     text_limit = limits.REQUEST_BYTES
@@ -29,6 +31,7 @@ class TrailsIn(Bulk):
     ids: list[Name] = []
     commits: list[Sha] = []
     marks: list[Name] = []
+    reasoned: bool = Field(default=False, description="Leave out commits that only have their message.")
 
 
 class Trail(Reply):
@@ -88,3 +91,30 @@ class Claim(Reply):
 
 class Claims(Reply):
     claims: list[Claim]
+
+
+class CautionsIn(Bulk):
+    paths: Paths
+
+
+class Attempt(Reply):
+    """Something that was tried and did not stay."""
+
+    memory: Memory
+    revert: Memory | None = None
+
+
+class Cautions(Reply):
+    """What is recorded about some files, under their present and earlier names, newest first."""
+
+    decisions: list[Memory] = []
+    risks: list[Memory] = []
+    attempts: list[Attempt] = []
+
+
+class DocumentsIn(Bulk):
+    """Which imported documents still stand. The others are superseded, and come back if they return."""
+
+    keys: dict[Name, list[Name]] = Field(description="By file.")
+    only: Paths | None = Field(default=None, description="The files that were looked at, if not all were.")
+    unread: Paths = Field(default=[], description="Files that could not be read. What they said is kept.")

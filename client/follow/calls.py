@@ -15,11 +15,14 @@ def unknown(client: Cortex, shas: Sequence[str]) -> list[str]:
     return [sha for reply in replies for sha in reply.commits]
 
 
-def trails(client: Cortex, commits: Iterable[str], marks: Iterable[str] = ()) -> list[Trail]:
+def trails(
+    client: Cortex, commits: Iterable[str], marks: Iterable[str] = (), reasoned: bool = False
+) -> list[Trail]:
     """The live memories that have one of these anchors, oldest first."""
     asks = [{"commits": part} for part in _parts(commits)] + [{"marks": part} for part in _parts(marks)]
-    found = {trail.memory.id: trail for ask in asks for trail in client.post("/trails", ask, Trails).trails}
-    return sorted(found.values(), key=lambda trail: trail.memory.at)
+    replies = (client.post("/trails", {**ask, "reasoned": reasoned}, Trails) for ask in asks)
+    found = {trail.memory.id: trail for reply in replies for trail in reply.trails}
+    return sorted(found.values(), key=lambda trail: (trail.memory.at, trail.memory.id))
 
 
 def follow(

@@ -13,7 +13,7 @@ from cortex_memory.client.follow.sync import catch_up
 from cortex_memory.client.git.runner import GitError, run
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.errors import CortexError
-from cortex_memory.protocol.recall import Hit, SearchOut
+from cortex_memory.protocol.recall import ContextOut, Hit, SearchOut
 from cortex_memory.protocol.trails import Trails
 
 log = logging.getLogger(__name__)
@@ -36,20 +36,26 @@ class CheckedSearch(SearchOut):
     hits: list[CheckedHit]  # type: ignore[assignment]
 
 
-def search(
-    workspace: Workspace, query: str = "", *, paths: Sequence[str] = (), **fields: Any
-) -> CheckedSearch:
-    """`POST /search` once the daemon has caught up with HEAD, with each hit's standing in this checkout."""
-    catch_up(workspace)
-    found = workspace.client.search(query, paths=[workspace.relative(path) for path in paths], **fields)
+def hits(workspace: Workspace, found: SearchOut) -> CheckedSearch:
+    """The reply of a search, with each hit's standing in this checkout."""
     notices = list(found.notices)
     try:
         labels = label(workspace, [hit.id for hit in found.hits])
     except CortexError as error:
         labels = {}
         notices.append(f"The hits were not checked against this checkout: {error}")
-    hits = [_checked(hit, labels.get(hit.id)) for hit in found.hits]
-    return CheckedSearch(**dict(found) | {"hits": hits, "notices": notices})
+    labelled = [_checked(hit, labels.get(hit.id)) for hit in found.hits]
+    return CheckedSearch(**dict(found) | {"hits": labelled, "notices": notices})
+
+
+def context(
+    workspace: Workspace, task: str = "", *, paths: Sequence[str] | None = None, **fields: Any
+) -> ContextOut:
+    """`POST /context` once the daemon has caught up with HEAD, saying where the question comes from."""
+    catch_up(workspace)
+    named = [workspace.relative(path) for path in paths or ()]
+    worktree = workspace.root and str(workspace.root)
+    return workspace.client.context(task, paths=named, branch=workspace.branch(), worktree=worktree, **fields)
 
 
 def label(workspace: Workspace, ids: Sequence[str]) -> dict[str, Standing]:

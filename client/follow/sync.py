@@ -17,16 +17,15 @@ from cortex_memory.client.follow.rewrites import Lineage, Rewrites
 from cortex_memory.client.git import checkout
 from cortex_memory.client.git.branches import on_local_branches
 from cortex_memory.client.git.commits import Commit, find_reverts, list_commits
-from cortex_memory.client.git.diffs import capped_diff
-from cortex_memory.client.git.reflog import Step, read_reflog, reflog_length
+from cortex_memory.client.git.diffs import capped_diff, changed_between, is_markdown
+from cortex_memory.client.git.reflog import REPORTED, Step, read_reflog, reflog_length
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.errors import Conflict, CortexError
 from cortex_memory.protocol.folders import write_private
-from cortex_memory.protocol.trails import Move, Trail
+from cortex_memory.protocol.trails import DOCS_AGENT, Move, Trail
 
 log = logging.getLogger(__name__)
 
-REPORTED = "cortex-rewrites"  # in the git directory: the post-rewrite hook appends `old new` lines to it
 _RECENT = 50  # reflog entries and commits that are examined when there is no record of an earlier sync
 _MOST = 1000  # and at most, otherwise
 
@@ -67,6 +66,7 @@ def sync(
                 if thorough
                 else _import_since(workspace, head, position.imported)
             )
+            _follow_docs(workspace, None if thorough else changed_between(root, position.imported, head))
             report.imported, report.refused, position.imported = done.imported, done.refused, head
     return report
 
@@ -91,6 +91,24 @@ def tell_about(workspace: Workspace, commit: Commit) -> None:
         log.info("Left to the next sync: %s", error)
 
 
+def follow_commits(workspace: Workspace, shas: Sequence[str]) -> list[Trail]:
+    """The memories that stand for `shas` (oldest first), rewritten or not. It writes nothing."""
+    trails, lineages = _trace(workspace, Rewrites(workspace.require_root(), [Step(sha) for sha in shas]))
+    return [
+        trail.model_copy(update={"commits": each.commits})
+        for trail, each in zip(trails, lineages, strict=True)
+    ]
+
+
+def _follow_docs(workspace: Workspace, changed: list[str] | None) -> None:
+    """Read documents again, all or the `changed` ones, if the project has imported any."""
+    only = None if changed is None else set(filter(is_markdown, changed))
+    if only != set() and workspace.client.memories(agent=DOCS_AGENT, history=True, limit=1).memories:
+        from cortex_memory.client.docs.importing import import_docs  # the Markdown parser is slow to load
+
+        import_docs(workspace, only)
+
+
 def _steps(root: Path, head: str, length: int, position: Position, thorough: bool) -> list[Step]:
     """The reflog's new entries, then the commits that HEAD has gained in other ways."""
     unseen = length - position.reflog if position.followed and length >= position.reflog else _RECENT
@@ -106,15 +124,20 @@ def _follow(workspace: Workspace, steps: Sequence[Step], reported: Sequence[tupl
     """Gives the number of memories that gained a commit."""
     root = workspace.require_root()
     rewrites = Rewrites(root, steps, reported)
-    trails = [trail for trail in calls.trails(workspace.client, *rewrites.wanted()) if trail.memory.sha]
-    lineages = [Lineage(trail.memory.id, list(trail.commits), set(trail.marks)) for trail in trails]
-    rewrites.follow(lineages)
+    trails, lineages = _trace(workspace, rewrites)
     moves = list(_moves(root, trails, lineages, rewrites.commits))
     renames = [pair for step in rewrites.steps for pair in rewrites.commits[step.sha].renames.items()]
     calls.follow(workspace.client, moves=moves, renames=dict.fromkeys(renames))
     if reworded := _reworded(trails, lineages, moves, rewrites.commits):
         history.import_commits(workspace, sorted(on_local_branches(root, reworded)))
     return sum(bool(move.commits) for move in moves)
+
+
+def _trace(workspace: Workspace, rewrites: Rewrites) -> tuple[list[Trail], list[Lineage]]:
+    trails = [trail for trail in calls.trails(workspace.client, *rewrites.wanted()) if trail.memory.sha]
+    lineages = [Lineage(trail.memory.id, list(trail.commits), set(trail.marks)) for trail in trails]
+    rewrites.follow(lineages)
+    return trails, lineages
 
 
 def _moves(

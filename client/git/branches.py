@@ -42,7 +42,7 @@ def unmerged(root: Path, tips: Collection[str]) -> tuple[list[str], list[Branch]
 
 
 def _branch(root: Path, graph: dict[str, list[str]], tip: str, trunk: str) -> Branch | None:
-    members, bases, waiting = set(), set(), [tip]
+    members, bases, waiting = set[str](), set[str](), [tip]
     while waiting and len(members) <= _MAX_BRANCH:
         sha = waiting.pop()
         if sha not in graph:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection, Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 
 from cortex_memory.client.git.checkout import git_path
@@ -26,6 +27,14 @@ class Commit:
     files: list[str] = field(default_factory=list)  # at most MAX_FILES; a rename gives both names
     file_count: int = 0
     renames: dict[str, str] = field(default_factory=dict)  # old name to new
+
+    @property
+    def when(self) -> datetime:
+        """When it was written; 1970 if its date makes no sense."""
+        with suppress(ValueError):
+            if (moment := datetime.fromisoformat(self.at)).year < 3000:
+                return moment
+        return datetime.fromtimestamp(0, UTC)
 
     @property
     def subject(self) -> str:
@@ -59,6 +68,12 @@ def find_reverts(root: Path, shas: Collection[str]) -> list[tuple[str, str]]:
     ]
     messages = records(stream(root, "log", *options, lines=shas, timeout=60), b"\0")
     return [(message.partition(" ")[0], cited) for message in messages for cited in REVERTS.findall(message)]
+
+
+def read_messages(root: Path, shas: Collection[str]) -> list[Commit]:
+    """The commits named, without the cost of finding their files."""
+    output = stream(root, "log", _FORMAT, "-z", "--no-walk=unsorted", "--stdin", lines=shas)
+    return list(_parse(records(output, b"\0"), set())) if shas else []
 
 
 def read_commit(root: Path, sha: str) -> Commit:

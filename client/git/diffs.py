@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from cortex_memory.client.git.commits import Commit
-from cortex_memory.client.git.runner import run
+from cortex_memory.client.git.runner import ask, run
 from cortex_memory.protocol.limits import DIFF_BYTES
 
 _NOTE_ROOM = 2048  # for the last line, and for masks that are longer than their secrets
@@ -19,6 +19,14 @@ _GENERATED = re.compile(
 
 def is_generated(path: str) -> bool:
     return bool(_GENERATED.search(path))
+
+
+def is_markdown(path: str) -> bool:
+    return path.lower().endswith((".md", ".markdown", ".mdx"))
+
+
+def changed_between(root: Path, old: str, new: str) -> list[str]:
+    return (ask(root, "diff-tree", "-r", "-z", "--name-only", old, new) or "").split("\0")[:-1]
 
 
 def capped_diff(root: Path, commit: Commit) -> str:

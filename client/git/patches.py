@@ -64,7 +64,8 @@ class Patch:
 
 def read_patches(root: Path, spans: Iterable[Span]) -> dict[Span, Patch]:
     """The patches of commits that exist, from one git. Those past 16 MB of output come back empty."""
-    if not (spans := list(dict.fromkeys(spans))):
+    # Once given a base, git takes it for the commit's parent from then on, so those go last.
+    if not (spans := sorted(dict.fromkeys(spans), key=lambda span: span[1] is not None)):
         return {}
     # Git echoes a line that is no commit, which marks where each patch ends.
     lines = [line for span in spans for line in (" ".join(filter(None, span)), "#")]

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from cortex_memory.client.git.runner import ask
 
+REPORTED = "cortex-rewrites"  # in the git directory: the post-rewrite hook appends `old new` lines to it
+
 
 @dataclass(frozen=True)
 class Step:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cortex_memory.daemon.briefing import sections
+from cortex_memory.daemon.briefing import files, sections
 from cortex_memory.daemon.briefing.packing import pack
 from cortex_memory.daemon.briefing.relevant import relevant
 from cortex_memory.daemon.briefing.sections import Ask, Source
@@ -14,8 +14,8 @@ STANDING: list[Source] = [
 ]
 
 FOR_PATHS: list[Source] = [
-    sections.path_decisions,
-    sections.path_risks,
+    files.others,
+    files.binding,
 ]
 
 OVERVIEW: list[Source] = [
@@ -27,8 +27,10 @@ OVERVIEW: list[Source] = [
 
 
 def for_context(request: ContextIn) -> list[Source]:
+    if request.paths and request.task.strip():
+        return [*STANDING, *FOR_PATHS, files.companions, relevant, files.recent]
     if request.paths:
-        return [*STANDING, *FOR_PATHS, relevant]
+        return [*STANDING, *FOR_PATHS, files.recent, files.companions, files.notes]
     return [*STANDING, relevant] if request.task.strip() else [*STANDING, *OVERVIEW]
 
 

@@ -22,8 +22,8 @@ async def find(db: Db, project_id: int, ask: TrailsIn) -> Trails:
     anchored = [
         row["memory_id"] for row in await db.fetch(SQL["anchored"], project_id, ask.commits, ask.marks)
     ]
-    clauses = "m.id = ANY($2) AND (m.retired IS NULL OR m.id = ANY($3)) ORDER BY m.at, m.id"
-    memories = await read.select(db, project_id, clauses, ask.ids + anchored, ask.ids)
+    clauses = "m.id = ANY($2) AND (m.id = ANY($3) OR m.retired IS NULL AND NOT ($4 AND m.origin = 'import'))"
+    memories = await read.select(db, project_id, clauses, ask.ids + anchored, ask.ids, ask.reasoned)
     anchors: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for row in await db.fetch(SQL["anchors"], project_id, [memory.id for memory in memories]):
         anchors[row["memory_id"], row["type"]][row["value"]] = row["detail"]

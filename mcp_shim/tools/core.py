@@ -3,6 +3,8 @@
 from typing import Annotated
 
 from cortex_memory.client import references, register, searching
+from cortex_memory.client.follow import checked
+from cortex_memory.client.follow.sync import catch_up
 from cortex_memory.mcp_shim.call import Call
 from cortex_memory.mcp_shim.tool import Tool
 from cortex_memory.protocol import render
@@ -83,6 +85,7 @@ def search_knowledge(call: Call, query: str = "", paths: WorkedOn = None, limit:
 
 def get_recent_changes(call: Call, limit: int = 10) -> str:
     """The project's latest changes and their reasons, newest first."""
+    catch_up(call.workspace)
     changes = call.client.memories(kind=["change"], limit=max(1, min(limit, 50))).memories
     text = "\n".join(render.entry(change, change.body) for change in changes)
     return clip(text, 12 * KB) or f"No change is recorded in project {call.client.project}."
@@ -96,7 +99,8 @@ def get_project_context(
 ) -> str:
     """A briefing for a task or some files: pinned notes, live decisions, risks and the relevant history.
     With no task or paths, an overview of the project."""
-    briefing = call.client.context(task, paths=call.paths(paths), budget=min(budget, MAX_BUDGET))
+    asker = {"agent": call.agent, "session": call.session}
+    briefing = checked.context(call.workspace, task, paths=paths, budget=min(budget, MAX_BUDGET), **asker)
     return render.briefing(briefing, budget)
 
 
@@ -125,10 +129,11 @@ def check_feature_exists(call: Call, query: Annotated[str, "The feature, in Engl
 
 def recall(
     call: Call,
-    ref: Annotated[str, "An id, a sha, or a citation such as @session/ID#m42-58"],
+    ref: Annotated[str, "An id, a sha, FILE:LINE, a symbol, or a citation such as @session/ID#m42-58"],
     page: int = 1,
 ) -> str:
-    """The whole of one memory, with its diff, or the exact messages of a cited conversation."""
+    """The whole of one memory, with its diff; why some lines or a symbol are as they are;
+    or the exact messages of a cited conversation."""
     _, text = references.expand(call.workspace, ref)
     return references.paged(text, page)
 

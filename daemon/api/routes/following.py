@@ -4,8 +4,20 @@ from datetime import UTC, datetime
 
 from cortex_memory.daemon import claims
 from cortex_memory.daemon.api.access import Reading, Writing, project_router
-from cortex_memory.daemon.memory import trails
-from cortex_memory.protocol.trails import ClaimIn, Claims, CommitsIn, CommitsOut, FollowIn, Trails, TrailsIn
+from cortex_memory.daemon.memory import documents, trails
+from cortex_memory.daemon.memory.files import Files
+from cortex_memory.protocol.trails import (
+    Cautions,
+    CautionsIn,
+    ClaimIn,
+    Claims,
+    CommitsIn,
+    CommitsOut,
+    DocumentsIn,
+    FollowIn,
+    Trails,
+    TrailsIn,
+)
 
 router = project_router("following the code")
 
@@ -27,6 +39,19 @@ async def follow(writer: Writing, news: FollowIn) -> None:
     """Record rewritten commits, renamed files and reverts. Safe to repeat."""
     async with writer.begin() as write:
         await trails.follow(write, news)
+
+
+@router.post("/cautions")
+async def find_cautions(reader: Reading, ask: CautionsIn) -> Cautions:
+    """The live decisions, risks and failed attempts that bear on some files."""
+    return await (await Files.find(reader.db, reader.project.id, ask.paths)).cautions()
+
+
+@router.post("/documents", status_code=204)
+async def settle_documents(writer: Writing, news: DocumentsIn) -> None:
+    """After an import of documents, supersede the memories whose text has left them."""
+    async with writer.begin() as write:
+        await documents.settle(write, news)
 
 
 @router.post("/claims")

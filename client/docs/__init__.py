@@ -1,0 +1,1 @@
+"""Reads what a repository already says in Markdown into decisions and knowledge."""
