@@ -17,9 +17,10 @@ from cortex_memory.daemon.api.observe import Observe
 from cortex_memory.daemon.api.skew import RefuseNewer
 from cortex_memory.daemon.models.embedders import Embedder, open_embedder
 from cortex_memory.daemon.models.encoder import Encoder
+from cortex_memory.daemon.models.rerankers import open_reranker
 from cortex_memory.daemon.postgres import cluster
 from cortex_memory.daemon.postgres.pool import open_pool
-from cortex_memory.daemon.recall import embedding
+from cortex_memory.daemon.recall import embedding, tuning
 from cortex_memory.daemon.services import Services
 from cortex_memory.protocol.presence import VERSION
 from cortex_memory.protocol.settings import Settings
@@ -37,12 +38,14 @@ async def open_services(settings: Settings, embedder: Embedder | None = None) ->
         if settings.redis:
             redis = Redis.from_url(settings.redis, socket_timeout=5, socket_connect_timeout=5)
             stack.push_async_callback(redis.aclose)
-        yield Services(settings, token, pool, redis, Encoder(embedder) if embedder else None)
+        yield Services(
+            settings, token, pool, redis, Encoder(embedder) if embedder else None, open_reranker(settings)
+        )
 
 
 def handlers(services: Services) -> dict[str, jobs.Handler]:
     """The kinds of job that this daemon takes."""
-    found: dict[str, jobs.Handler] = {"embed": embedding.embed}
+    found: dict[str, jobs.Handler] = {"embed": embedding.embed, "tune": tuning.tune}
     if services.redis:
         found["publish"] = events.publish
     return found

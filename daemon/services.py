@@ -8,6 +8,7 @@ import asyncpg
 from redis.asyncio import Redis
 
 from cortex_memory.daemon.models.encoder import Encoder
+from cortex_memory.daemon.models.rerankers import Reranker
 from cortex_memory.daemon.recall.indexes import Indexes
 from cortex_memory.daemon.recall.traffic import Traffic
 from cortex_memory.protocol.settings import Settings
@@ -20,6 +21,7 @@ class Services:
     pool: asyncpg.Pool
     redis: Redis | None
     encoder: Encoder | None
+    reranker: Reranker | None
     indexes: Indexes = field(default_factory=Indexes)
     searches: Traffic = field(default_factory=Traffic)
     # By kind of job: set to spare its worker the wait for the next poll.

@@ -150,4 +150,6 @@ class Imported(Reply):
 class Status(Reply):
     memories: int
     pending: int = Field(description="Indexing and tuning jobs that are running or ready to run.")
+    embedder: str | None = Field(default=None, description="The embedding model, if there is one.")
+    unembedded: int = Field(default=0, description="Passages that the embedding model has yet to see.")
     failing: dict[str, str] = Field(default={}, description="Jobs that wait for a retry, and their errors.")

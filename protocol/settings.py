@@ -33,6 +33,7 @@ class Settings(BaseSettings):
     redis: str | None = Field(default=None, repr=False)
     ollama: str | None = None
     embed_model: str | None = None
+    rerank_model: str | None = None
     llm_url: str | None = None
     llm_model: str | None = None
     llm_daily_tokens: int = Field(default=200_000, ge=0, lt=2**62)

@@ -1,14 +1,13 @@
 """Turns text into vectors: fastembed in this process, or an Ollama server."""
 
 import asyncio
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 import httpx
 
-from cortex_memory.daemon.models.onnx import ModelDown, folder_model_file, load_repairing
+from cortex_memory.daemon.models.onnx import THREADS, ModelDown, folder_model_file, load_repairing
 from cortex_memory.protocol.settings import Settings
 
 if TYPE_CHECKING:
@@ -77,7 +76,7 @@ class FastEmbed:
         return TextEmbedding(
             self.name,
             cache_dir=str(cache),
-            threads=min(4, max(1, (os.cpu_count() or 1) // 4)),
+            threads=THREADS,
             specific_model_path=str(folder) if folder.is_dir() else None,
         )
 

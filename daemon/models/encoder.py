@@ -46,6 +46,10 @@ class Space:
 class Encoder:
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
+        self.name = embedder.name
+        self.resized = asyncio.Event()
+        """Set when the model behind the name turns out to be another: every vector is then stale."""
+        self.loaded: Space | None = None
         self._prefixes = next((pair for key, pair in _PREFIXES.items() if key in embedder.name), ("", ""))
         self._probing: asyncio.Task[Space | ModelDown] | None = None
         self._probed_at = self._made_at = time.monotonic()
@@ -71,7 +75,7 @@ class Encoder:
             grace = self._made_at + LOAD_GRACE_SECONDS - time.monotonic()
             await asyncio.wait([probing], timeout=max(0.1, grace))
             if not probing.done():
-                raise ModelDown(f"The model {self._embedder.name} is still loading.")
+                raise ModelDown(f"The model {self.name} is still loading.")
         return await self.space()
 
     async def query(self, text: str, space: Space) -> Floats:
@@ -95,17 +99,21 @@ class Encoder:
         except ModelDown as error:
             return error
         floor = np.median((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)])
-        return Space(self._embedder.name, vectors.shape[1], float(np.clip(floor, 0, 0.9)))
+        # Five texts give a rough figure, so a floor that may be chance counts as none.
+        self.loaded = Space(self.name, vectors.shape[1], min(float(floor), 0.9) if floor > 0.15 else 0.0)
+        return self.loaded
 
     async def _embed(self, texts: Sequence[str], space: Space | None = None) -> Floats:
-        name = self._embedder.name
         vectors = np.nan_to_num(np.asarray(await self._embedder.embed(texts), np.float32))
         if vectors.ndim != 2 or len(vectors) != len(texts) or not 0 < vectors.shape[1] <= MOST_DIMENSIONS:
             raise ModelDown(
-                f"The model {name} must give each text a vector of 1 to {MOST_DIMENSIONS} numbers."
+                f"The model {self.name} must give each text a vector of 1 to {MOST_DIMENSIONS} numbers."
             )
         if space and vectors.shape[1] != space.dimensions:
             self._probing = None
-            raise ModelDown(f"The model {name} changed its vectors' size, so memories will be embedded anew.")
+            self.resized.set()
+            raise ModelDown(
+                f"The model {self.name} changed its vectors' size, so memories will be embedded anew."
+            )
         unit: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
         return unit

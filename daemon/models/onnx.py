@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import shutil
 import threading
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from typing import TypeVar
 from filelock import FileLock
 
 Model = TypeVar("Model")
+THREADS = min(4, max(1, (os.cpu_count() or 1) // 4))
 
 
 class ModelDown(Exception):

@@ -1,14 +1,15 @@
 """The `embed` job: gives passages their vectors, newest first, behind everything that a user waits for."""
 
 import asyncio
-from contextlib import suppress
+import logging
 
 from cortex_memory.daemon import jobs
-from cortex_memory.daemon.models.encoder import Encoder
+from cortex_memory.daemon.models.encoder import Encoder, Space
 from cortex_memory.daemon.models.onnx import ModelDown
-from cortex_memory.daemon.postgres.pool import Db
+from cortex_memory.daemon.postgres.pool import DATABASE_DOWN, Db
 from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.projects import Project
+from cortex_memory.daemon.recall import tuning
 from cortex_memory.daemon.services import Services
 
 SQL = load_queries(__name__)
@@ -16,6 +17,7 @@ BATCH = 16
 IMPORT_WRITES = 200
 """This many writes between two batches mean that an import is running."""
 YIELD_SECONDS = 0.5
+log = logging.getLogger(__name__)
 
 
 async def embed(services: Services, job: jobs.Job) -> bool:
@@ -24,12 +26,17 @@ async def embed(services: Services, job: jobs.Job) -> bool:
         await asyncio.sleep(YIELD_SECONDS)
         return True
     await services.searches.lull(YIELD_SECONDS)
-    return bool(services.encoder and await _embed_batch(services.pool, services.encoder, job.project))
+    space = await services.encoder.space() if services.encoder else None
+    if services.encoder and space and await _embed_batch(services.pool, services.encoder, space, job.project):
+        return True
+    if await tuning.is_due(services, job.project, space):  # Only now: it weighs vectors too.
+        await jobs.enqueue(services.pool, job.project, ["tune"])
+        services.wake["tune"].set()
+    return False
 
 
-async def _embed_batch(db: Db, encoder: Encoder, project: Project) -> bool:
+async def _embed_batch(db: Db, encoder: Encoder, space: Space, project: Project) -> bool:
     """Says whether more may be waiting."""
-    space = await encoder.space()
     rows = await db.fetch(SQL["waiting"], project.id, space.id, BATCH)
     if not rows:
         return False
@@ -40,12 +47,24 @@ async def _embed_batch(db: Db, encoder: Encoder, project: Project) -> bool:
     return len(rows) == BATCH or len(stored) < len(rows)
 
 
+async def backlog(services: Services, project: Project) -> tuple[str | None, int]:
+    """The model's name, and how many passages it has yet to see."""
+    if not services.encoder:
+        return None, 0
+    space = services.encoder.loaded
+    return services.encoder.name, await services.pool.fetchval(SQL["backlog"], project.id, space and space.id)
+
+
 async def resume(services: Services) -> None:
-    """At start: load the model, and ask for every project that holds another model's vectors, or none."""
-    if services.encoder:
-        model = ""
-        with suppress(ModelDown):  # Then all are asked for, and the jobs wait for the model.
-            model = (await services.encoder.space()).id
-        for row in await services.pool.fetch(SQL["behind"], model or "?"):
-            await jobs.enqueue(services.pool, Project(*row), ["embed"])
-        services.wake["embed"].set()
+    """Loads the model, then asks for every project that holds another model's vectors, or none."""
+    while encoder := services.encoder:
+        encoder.resized.clear()
+        try:
+            for row in await services.pool.fetch(SQL["behind"], (await encoder.space()).id):
+                await jobs.enqueue(services.pool, Project(*row), ["embed"])
+        except (ModelDown, *DATABASE_DOWN) as error:
+            log.warning("Cannot embed yet: %s", error)
+            await asyncio.sleep(jobs.MAX_BACKOFF_SECONDS)
+        else:
+            services.wake["embed"].set()
+            await encoder.resized.wait()

@@ -31,3 +31,8 @@ RETURNING true;
 SELECT project_id, name, seq, epoch FROM projects j
 WHERE EXISTS (SELECT FROM passages WHERE project_id = j.project_id AND model < $1)
     OR EXISTS (SELECT FROM passages WHERE project_id = j.project_id AND model > $1);
+
+-- name: backlog
+-- Until the model has loaded, its full name is unknown, and only passages that no model has seen count.
+SELECT (SELECT count(*) FROM passages WHERE project_id = $1 AND model < coalesce($2, ' '))
+    + (SELECT count(*) FROM passages WHERE project_id = $1 AND model > $2);

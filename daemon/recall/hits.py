@@ -1,6 +1,7 @@
 """Ranked ids, to the hits that a reply shows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from cortex_memory.daemon.postgres.pool import Db
 from cortex_memory.daemon.postgres.queries import load_queries
@@ -12,23 +13,32 @@ from cortex_memory.protocol.recall import Hit, SearchIn
 
 SQL = load_queries(__name__)
 SNIPPET_CHARS = 240
+LEAD_IN_CHARS = 40
 TITLE_BYTES = 300
 
 
-async def hits(db: Db, project: Project, ranked: Sequence[Ranked], query: SearchIn) -> list[Hit]:
+Rows = Mapping[str, Mapping[str, Any]]
+
+
+async def fetch(db: Db, project: Project, ranked: Sequence[Ranked]) -> Rows:
+    """By id: what a hit shows of each memory, and the `text` of its best passage."""
     ids, positions = [item.id for item in ranked], [item.position for item in ranked]
-    rows = {row["id"]: dict(row) for row in await db.fetch(SQL["hits"], project.id, ids, positions)}
-    sought = {word[:5] for word in words(query.query)[:100] if len(word) > 3 or not word.isascii()}
-    found = []
-    for item in ranked:
-        if row := rows.get(item.id):
-            text = row.pop("text").removeprefix(" ".join(row["title"].split())).lstrip()
-            row["title"] = clip(row["title"], TITLE_BYTES)
-            shares = {name: round(share, 4) for name, share in item.shares.items()} if query.explain else None
-            found.append(
-                Hit(**row, snippet=snippet(text, sought), score=round(item.score, 4), signals=shares)
-            )
-    return found
+    return {row["id"]: dict(row) for row in await db.fetch(SQL["hits"], project.id, ids, positions)}
+
+
+def shown(ranked: Sequence[Ranked], rows: Rows, query: SearchIn) -> list[Hit]:
+    sought = {word[:5] for word in words(query.query[:1000]) if len(word) > 3 or not word.isascii()}
+    return [_hit(item, rows[item.id], sought, query.explain) for item in ranked[: query.limit]]
+
+
+def _hit(item: Ranked, row: Mapping[str, Any], sought: set[str], explain: bool) -> Hit:
+    text = row["text"].removeprefix(" ".join(row["title"].split())).lstrip()
+    return Hit(
+        **{**row, "title": clip(row["title"], TITLE_BYTES)},
+        snippet=snippet(text, sought),
+        score=round(item.score, 4),
+        signals={name: round(share, 4) for name, share in item.shares.items()} if explain else None,
+    )
 
 
 def snippet(text: str, sought: set[str]) -> str:
@@ -37,17 +47,11 @@ def snippet(text: str, sought: set[str]) -> str:
         return text
     lower = text.lower()
     places = [place for word in sought if (place := lower.find(word)) >= 0]
-    starts = sorted(
-        {
-            0,
-            *(
-                text.rfind(" ", max(0, place - 60), max(0, place - 30)) + 1 or max(0, place - 30)
-                for place in places
-            ),
-        }
-    )
     start = max(
-        starts, key=lambda start: sum(start <= place < start + SNIPPET_CHARS - 20 for place in places)
+        sorted({0, *(max(0, place - LEAD_IN_CHARS) for place in places)}),
+        key=lambda start: sum(start <= place < start + SNIPPET_CHARS - LEAD_IN_CHARS for place in places),
     )
+    if start:
+        start = text.find(" ", start, start + LEAD_IN_CHARS) + 1 or start
     end = start + SNIPPET_CHARS
     return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))

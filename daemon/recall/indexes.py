@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from asyncpg import Record
 
+from cortex_memory.daemon.models.encoder import Space
 from cortex_memory.daemon.postgres.pool import Db
 from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.projects import Project
@@ -44,9 +45,9 @@ class Indexes:
         self._followers: dict[int, _Follower] = {}
         self._timers: dict[int, asyncio.TimerHandle] = {}
 
-    async def current(self, db: Db, project: Project, model: str | None, vector_seq: int) -> Index:
+    async def current(self, db: Db, project: Project, space: Space | None, vector_seq: int) -> Index:
         """With all that was committed when `project` and `vector_seq` were read."""
-        follower = self._followers.get(project.id)
+        model, follower = space.id if space else None, self._followers.get(project.id)
         if not follower or not follower.serves(project, model):
             follower = self._followers[project.id] = _Follower(project.epoch, model)
         if timer := self._timers.get(project.id):

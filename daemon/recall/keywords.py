@@ -12,12 +12,13 @@ from cortex_memory.daemon.recall.index import Index
 
 K1 = 1.2
 B = 0.75
-ASIDE = 0.15
+ASIDE = 0.1
 """What a word in an assistant's turn counts for."""
 MOST_TERMS = 48
-ABS = 0.5
+SHORT_QUERY = 5
 NEAR = 6
 RARE = 100
+"""A term is rare if at most this many memories hold it."""
 MOST_CORRECTIONS = 6
 SHORTEST_CORRECTED = 5
 
@@ -38,18 +39,20 @@ class Matches:
         return Matches(self.terms[starts], self.rows[starts], np.add.reduceat(self.counts, starts))
 
     def rarity(self, terms: int, visible: Mask) -> Floats:
-        holders = np.bincount(self.terms, minlength=terms)
-        return np.log1p((np.count_nonzero(visible) - holders + 0.5) / (holders + 0.5))
+        holders = np.bincount(self.terms, minlength=terms).clip(1)
+        rarity: Floats = np.log1p((_many(visible) - holders + 0.5) / (holders + 0.5))
+        return rarity
 
     def bm25(self, rarity: Floats, lengths: Floats, visible: Mask) -> Floats:
-        """From 0 to 1. The best match nears 1 only if it holds most of the query, so that a query whose
-        words are hardly found leaves the decision to the other signals."""
-        average = max(float((lengths * visible).sum()) / max(np.count_nonzero(visible), 1), 1.0)
+        """Near 1 only for a row that holds most of the query. Scores are not scaled to the best match,
+        so a query whose words are hardly found leaves the decision to the other signals."""
+        average = max(float((lengths * visible).sum()) / _many(visible), 1.0)
         damping = K1 * (1 - B + B / average * lengths[self.rows])
         gains = rarity[self.terms] * self.counts / (self.counts + damping)
-        scores = np.bincount(self.rows, gains, len(lengths))
-        scale: float = max(scores.max(initial=0) ** (1 - ABS) * rarity.sum() ** ABS, 1e-9)
-        return scores / scale
+        # No memory holds all of a long query, so what a good match can reach grows slower than the query.
+        within_reach = float(rarity.sum()) * min(1.0, SHORT_QUERY / max(len(rarity), 1)) ** 0.6
+        scores: Floats = np.bincount(self.rows, gains, len(lengths)) / max(within_reach, 1e-9)
+        return scores
 
 
 class Keywords:
@@ -100,28 +103,26 @@ class Keywords:
         rows, one, other = np.unravel_index(np.unique(np.concatenate(pairs)), shape)
         return np.log1p(np.bincount(rows, np.minimum(self._share[one], self._share[other]), len(among)))
 
-    def first_and_last_use(self) -> tuple[Floats, Floats]:
-        """Credit for being among the first, and among the latest, to use the query's rare terms."""
+    def first_use(self) -> Floats:
+        """Credit for being among the first to use the query's rare terms: there a thing was introduced."""
         found = self._in_memories
-        holders = np.bincount(found.terms, minlength=len(self._terms))
-        rare = holders[found.terms] <= RARE
+        rare = np.bincount(found.terms)[found.terms] <= RARE
         terms, rows = found.terms[rare], found.rows[rare]
         rows = rows[np.lexsort((self._index.at.values[rows], terms))]
-        place = np.arange(len(terms)) - np.searchsorted(terms, terms)
-        first, last = (
-            np.bincount(rows, self._share[terms] / rank**0.7, len(self._visible))
-            for rank in (place + 1, holders[terms] - place)
-        )
-        return first, last
+        rank = 1 + np.arange(len(terms)) - np.searchsorted(terms, terms)
+        return np.bincount(rows, self._share[terms] / rank**0.7, len(self._visible)).astype(float)
 
-    def coverage(self) -> tuple[Floats, float]:
-        """The share of the query that each memory holds, and that any does. Rare terms count more."""
-        held = np.zeros((2, len(self._visible)))
-        for field, found in zip(held, (self._in_memories, self._in_anchors), strict=True):
-            np.add.at(field, found.rows, self._share[found.terms])
-        known = np.zeros(len(self._terms), bool)
-        known[self._in_memories.terms] = known[self._in_anchors.terms] = True
-        return held.max(axis=0), float(self._share[known].sum())
+    def coverage(self) -> Floats:
+        """The share of the query that each memory holds. Rare terms count more."""
+        text, anchors = (
+            np.bincount(found.rows, self._share[found.terms], len(self._visible))
+            for found in (self._in_memories, self._in_anchors)
+        )
+        return np.maximum(text, anchors).astype(float)
+
+
+def _many(visible: Mask) -> int:
+    return max(int(np.count_nonzero(visible)), 1)
 
 
 def _occurrences(postings: Postings, terms: Sequence[str], visible: Mask) -> tuple[Rows, Rows]:

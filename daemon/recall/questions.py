@@ -54,6 +54,7 @@ def question(
     vector: Floats | None,
     renames: Sequence[tuple[str, str]] = (),
     commits: Sequence[str] = (),
+    floor: float = 0.0,
 ) -> Question:
     """`renames` pairs a path with its other names; `commits` are the memories whose sha the query gives."""
     named = named_paths(search.query)
@@ -61,9 +62,11 @@ def question(
     exact = [index.row_of[id] for id in (*commits, search.query.strip()) if id in index.row_of]
     if named and len(search.query.split()) == 1:
         exact += np.unique(index.paths.rows(*groups[named[0]])).tolist()
+    elif not search.query.strip():  # Paths alone: whatever is about them is what was asked for.
+        exact += np.unique(index.paths.rows(*(path for group in groups.values() for path in group))).tolist()
     period = dates.period(search.query, now)
     span = (period[0].timestamp(), period[1].timestamp()) if period else None
-    return Question(now.timestamp(), terms, vector, list(groups.values()), span, exact)
+    return Question(now.timestamp(), terms, vector, list(groups.values()), span, exact, floor)
 
 
 def _known(index: Index, path: str, renames: Sequence[tuple[str, str]]) -> list[str]:
@@ -77,6 +80,7 @@ def _known(index: Index, path: str, renames: Sequence[tuple[str, str]]) -> list[
 
 def visible(index: Index, search: SearchIn, renames: Sequence[tuple[str, str]] = ()) -> Mask:
     at = index.at.values
+    seen: Mask
     if search.as_of:
         then = search.as_of.timestamp()
         seen = index.current.values & (at <= then) & (then < index.valid_to.values)

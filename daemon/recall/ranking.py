@@ -1,7 +1,7 @@
 """Turns candidates' signals into an order, and says whether any of them looks like an answer. Pure."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,24 +12,30 @@ from cortex_memory.daemon.recall.signals import Candidates
 Weights = Mapping[str, float]
 
 DEFAULT_WEIGHTS: Weights = {
-    "keywords": 3.0,
+    "keywords": 2.6,
     "title": 1.0,
     "anchors": 1.0,
-    "nearness": 3.0,
-    "first_use": 0.7,
-    "vectors": 3.0,
-    "passage": 2.5,
-    "paths": 2.5,
-    "history": 1.0,
-    "links": 1.0,
-    "age": 0.4,
-    "size": 0.5,
-    "dates": 2.2,
-    "standing": 2.5,
+    "nearness": 2.6,
+    "first_use": 1.2,
+    "vectors": 3.5,
+    "rewording": 4.2,
+    "passage": 3.1,
+    "paths": 2.2,
+    "history": 1.4,
+    "links": 1.5,
+    "age": 1.2,
+    "size": 1.0,
+    "length": 0.5,
+    "dates": 2.6,
+    "standing": 3.0,
 }
 EXACT = 100.0
 """Added for a memory that the query names, which puts it above any other."""
 RRF_K = 60
+BAR = 0.38
+BAR_PER_TENFOLD = 0.05
+RERANKED = 10
+RERANK_WEIGHT = 0.4
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ def summed(found: Candidates, weights: Weights) -> dict[str, Floats]:
 
 
 def reciprocal_ranks(found: Candidates) -> dict[str, Floats]:
-    shares = {}
+    shares: dict[str, Floats] = {}
     for name in ("keywords", "vectors", "paths"):
         values = found.signals[name]
         ranks = 1 + np.searchsorted(np.sort(-values), -values)
@@ -56,6 +62,7 @@ def reciprocal_ranks(found: Candidates) -> dict[str, Floats]:
 
 
 def best(index: Index, found: Candidates, shares: dict[str, Floats], limit: int) -> list[Ranked]:
+    """Ties go to the newer memory, then by id."""
     shares = shares | {"exact": EXACT * found.exact}
     scores = np.sum(list(shares.values()), axis=0)
     ids = np.array([index.ids[row] for row in found.rows.tolist()])
@@ -66,14 +73,27 @@ def best(index: Index, found: Candidates, shares: dict[str, Floats], limit: int)
             int(found.position[n]),
             {name: float(values[n]) for name, values in shares.items() if values[n]},
         )
-        for n in np.lexsort((ids, -scores))[:limit]
+        for n in np.lexsort((ids, -index.at.values[found.rows], -scores.round(6)))[:limit]
     ]
 
 
-def is_weak(found: Candidates, floor: float) -> bool:
-    """Judged on evidence that means the same in any project, never on rank. See `Space.floor`."""
-    if not len(found.rows) or found.exact.any():
-        return not len(found.rows)
-    closeness = (found.cosine - floor) / (1 - floor)
-    evidence = np.where(np.isnan(closeness), 2 * found.coverage, closeness + found.coverage)
-    return bool((evidence + 0.7 * found.signals["paths"]).max() < 0.6)
+def evidence(found: Candidates) -> Floats:
+    """How much each candidate looks like an answer. Unlike a score, it owes nothing to the others."""
+    by_words = 1.3 * np.maximum(found.coverage, found.signals["keywords"])
+    by_both = found.signals["vectors"] + found.coverage / 2
+    return np.where(found.embedded, by_both, by_words) + found.signals["paths"] / 4 + found.exact
+
+
+def is_weak(found: Candidates) -> bool:
+    """The bar rises with the project's size, as the best chance match does."""
+    return bool(evidence(found).max(initial=0) < BAR + BAR_PER_TENFOLD * np.log10(max(found.among, 1)))
+
+
+def reranked(ranked: Sequence[Ranked], log_odds: Sequence[float]) -> list[Ranked]:
+    """Reorders the first few by adding a reranker's opinion. They all stay above the rest."""
+    gains = [RERANK_WEIGHT * (odds - min(log_odds)) for odds in log_odds]
+    first = [
+        replace(item, score=item.score + gain, shares=item.shares | {"rerank": gain})
+        for item, gain in zip(ranked, gains, strict=False)
+    ]
+    return [*sorted(first, key=lambda item: -item.score), *ranked[len(first) :]]

@@ -1,14 +1,14 @@
 """The one ranking pipeline: read the question, measure candidates, weigh them, fetch the hits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from cortex_memory.daemon.models.onnx import ModelDown
 from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.projects import Project
-from cortex_memory.daemon.recall import questions, ranking, signals
-from cortex_memory.daemon.recall.hits import hits
+from cortex_memory.daemon.recall import hits, questions, ranking, signals
 from cortex_memory.daemon.recall.index import Index
 from cortex_memory.daemon.recall.words import shas, words
 from cortex_memory.daemon.services import Services
@@ -19,30 +19,26 @@ SQL = load_queries(__name__)
 
 @dataclass(frozen=True)
 class Measured:
-    """A search's candidates, before any weights."""
+    """A search's candidates, before they are weighed."""
 
     index: Index
     found: signals.Candidates
     weights: ranking.Weights
-    floor: float
-    notices: Sequence[str]
+    notices: list[str]
 
 
 async def search(services: Services, project: Project, query: SearchIn) -> SearchOut:
     with services.searches:
         measured = await measure(services, project, query)
-        found = measured.found
-        shares = (
-            ranking.reciprocal_ranks(found)
-            if query.fusion == "rrf"
-            else ranking.summed(found, measured.weights)
-        )
-        ranked = ranking.best(measured.index, found, shares, query.limit)
-        return SearchOut(
-            hits=await hits(services.pool, project, ranked, query),
-            weak=ranking.is_weak(found, measured.floor),
-            notices=list(measured.notices),
-        )
+        found, notices = measured.found, measured.notices
+        is_rrf = query.fusion == "rrf"
+        shares = ranking.reciprocal_ranks(found) if is_rrf else ranking.summed(found, measured.weights)
+        ranked = ranking.best(measured.index, found, shares, max(query.limit, ranking.RERANKED))
+        rows = await hits.fetch(services.pool, project, ranked)
+        ranked = [item for item in ranked if item.id in rows]
+        with _or_notice(notices, "Not reranked."):
+            ranked = await _rerank(services, query, ranked, rows)
+        return SearchOut(hits=hits.shown(ranked, rows, query), weak=ranking.is_weak(found), notices=notices)
 
 
 async def measure(services: Services, project: Project, query: SearchIn) -> Measured:
@@ -51,27 +47,38 @@ async def measure(services: Services, project: Project, query: SearchIn) -> Meas
         *questions.named_paths(query.query),
         questions.folder(query),
     ]
-    [known] = await services.pool.fetch(
-        SQL["prepare"], project.id, " ".join(words(query.query)), list(filter(None, paths)), shas(query.query)
-    )
-    space, vector, notices = None, None, []
-    try:
-        space = await services.encoder.space_now() if services.encoder else None
-    except ModelDown as error:
-        notices.append(f"Keyword search only. {error}")
-    index = await services.indexes.current(
-        services.pool, project, space.id if space else None, known["vector_seq"]
-    )
-    if services.encoder and space and query.query.strip():
-        try:
-            vector = await services.encoder.query(questions.gist(index, query.query), space)
-        except ModelDown as error:
-            notices.append(f"Keyword search only. {error}")
+    asked = (" ".join(words(query.query)), list(filter(None, paths)), shas(query.query))
+    [known] = await services.pool.fetch(SQL["prepare"], project.id, *asked)
+    encoder, space, vector = services.encoder, None, None
+    notices: list[str] = []
+    with _or_notice(notices, "Keyword search only."):
+        space = await encoder.space_now() if encoder else None
+    index = await services.indexes.current(services.pool, project, space, known["vector_seq"])
+    if encoder and space and query.query.strip() and len(index):
+        with _or_notice(notices, "Keyword search only."):
+            vector = await encoder.query(questions.gist(index, query.query), space)
 
-    now = query.now or query.as_of or datetime.now(UTC)
-    question = questions.question(
-        index, query, now, known["terms"].split(), vector, known["renames"], known["commits"]
-    )
-    found = signals.measure(index, question, questions.visible(index, query, known["renames"]))
-    weights = {**ranking.DEFAULT_WEIGHTS, **(known["weights"] or {})}
-    return Measured(index, found, weights, space.floor if space else 0, notices)
+    # Nothing below awaits, so the index stands still.
+    now, floor = query.now or query.as_of or datetime.now(UTC), space.floor if space else 0
+    renames, terms = known["renames"], known["terms"].split()
+    question = questions.question(index, query, now, terms, vector, renames, known["commits"], floor)
+    found = signals.measure(index, question, questions.visible(index, query, renames))
+    return Measured(index, found, {**ranking.DEFAULT_WEIGHTS, **(known["weights"] or {})}, notices)
+
+
+async def _rerank(
+    services: Services, query: SearchIn, ranked: Sequence[ranking.Ranked], rows: hits.Rows
+) -> list[ranking.Ranked]:
+    if not services.reranker or not query.query.strip() or len(ranked) < 2:
+        return list(ranked)
+    passages = [rows[item.id]["text"] for item in ranked[: ranking.RERANKED]]
+    return ranking.reranked(ranked, await services.reranker.score(query.query, passages))
+
+
+@contextmanager
+def _or_notice(notices: list[str], consequence: str) -> Iterator[None]:
+    """Models are optional: a search goes on without one that is down, and says so."""
+    try:
+        yield
+    except ModelDown as error:
+        notices.append(f"{consequence} {error}")

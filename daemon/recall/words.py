@@ -8,6 +8,8 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from cortex_memory.daemon.recall.english import BASE_FORMS
+
 LONGEST_WORD = 64
 
 _CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\u0e00-\u0e7f"
@@ -21,7 +23,7 @@ def words(text: str) -> list[str]:
     """Lower-case words. An identifier gives its parts, then itself without separators."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
-    return [word for word in _words(text) if len(word) <= LONGEST_WORD]
+    return [BASE_FORMS.get(word, word) for word in _words(text) if len(word) <= LONGEST_WORD]
 
 
 def _words(text: str) -> Iterator[str]:

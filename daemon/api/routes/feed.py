@@ -6,6 +6,7 @@ from fastapi import Query
 
 from cortex_memory.daemon import events, jobs
 from cortex_memory.daemon.api.access import Reading, project_router
+from cortex_memory.daemon.recall import embedding
 from cortex_memory.protocol.events import Events
 from cortex_memory.protocol.memories import Status
 from cortex_memory.protocol.wire import Count
@@ -19,7 +20,10 @@ async def status(reader: Reading) -> Status:
         "SELECT count(*) FROM memories WHERE project_id = $1", reader.project.id
     )
     pending, failing = await jobs.backlog(reader.db, reader.project.id)
-    return Status(memories=memories, pending=pending, failing=failing)
+    embedder, unembedded = await embedding.backlog(reader.services, reader.project)
+    return Status(
+        memories=memories, pending=pending, failing=failing, embedder=embedder, unembedded=unembedded
+    )
 
 
 @router.get("/events")
