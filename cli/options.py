@@ -10,8 +10,3 @@ Since = Annotated[str | None, typer.Option(help="From this date or time, such as
 Until = Annotated[str | None, typer.Option(help="Up to this time, or through this date.")]
 Branch = Annotated[str | None, typer.Option(help="Only what was recorded on this branch.")]
 Agent = Annotated[str | None, typer.Option(help="Only what this agent recorded.")]
-
-
-def end_of(moment: str | None) -> str | None:
-    """A bare date as an upper bound means the whole of that day."""
-    return f"{moment}T23:59:59.999999" if moment and len(moment) == len("2026-03-02") else moment

@@ -15,6 +15,7 @@ from cortex_memory.daemon.api import problems, routes
 from cortex_memory.daemon.api.guard import Guard
 from cortex_memory.daemon.api.observe import Observe
 from cortex_memory.daemon.api.skew import RefuseNewer
+from cortex_memory.daemon.facts import extraction
 from cortex_memory.daemon.models.embedders import Embedder, open_embedder
 from cortex_memory.daemon.models.encoder import Encoder
 from cortex_memory.daemon.models.rerankers import open_reranker
@@ -48,6 +49,8 @@ def handlers(services: Services) -> dict[str, jobs.Handler]:
     found: dict[str, jobs.Handler] = {"embed": embedding.embed, "tune": tuning.tune}
     if services.redis:
         found["publish"] = events.publish
+    if services.settings.llm_url:
+        found["extract"] = extraction.extract
     return found
 
 

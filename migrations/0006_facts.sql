@@ -8,3 +8,13 @@ CREATE TABLE model_usage (
     day date PRIMARY KEY,
     tokens bigint NOT NULL
 );
+
+-- How much of each episode the chat model has read. `revision` is set once it has read all of that one.
+CREATE TABLE readings (
+    project_id integer NOT NULL,
+    memory_id text COLLATE "C" NOT NULL,
+    characters integer NOT NULL,
+    revision integer,
+    PRIMARY KEY (project_id, memory_id),
+    FOREIGN KEY (project_id, memory_id) REFERENCES memories ON DELETE CASCADE
+);

@@ -1,12 +1,13 @@
-"""Entities, their timelines, and answers on the wire."""
+"""Entities, timelines, answers and commitments, as clients see them."""
 
 from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
 
+from cortex_memory.protocol import render
 from cortex_memory.protocol.drafts import Term
-from cortex_memory.protocol.memories import Kind, Memory, Origin
+from cortex_memory.protocol.memories import FINISHED, FOCUS, Kind, Memory, Origin
 from cortex_memory.protocol.recall import Question
 from cortex_memory.protocol.wire import Filled, Instant, Reply, Request
 
@@ -66,3 +67,9 @@ class Answer(Reply):
     citations: list[Citation] = Field(description="Empty when nothing recorded answers the question.")
     phrased: str | None = Field(default=None, description="The chat model's wording of the citations.")
     notices: list[str] = []
+
+
+def commitment_line(memory: Memory, now: datetime) -> str:
+    is_open = memory.status not in FINISHED
+    overdue = is_open and memory.due is not None and memory.due < now
+    return "Focus: " * (is_open and memory.key == FOCUS) + "Overdue: " * overdue + render.line(memory)

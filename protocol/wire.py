@@ -121,3 +121,8 @@ Lines = Annotated[
     AfterValidator(lambda lines: [line for line in lines if line.strip()]),
 ]
 Count = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+def end_of(moment: str | None) -> str | None:
+    """A bare date as an upper bound means the whole of that day."""
+    return f"{moment}T23:59:59.999999" if moment and len(moment) == len("2026-03-02") else moment

@@ -2,10 +2,11 @@ from typing import Annotated
 
 import typer
 
-from cortex_memory.cli.options import Agent, Branch, Kinds, Project, Since, Until, end_of
+from cortex_memory.cli.options import Agent, Branch, Kinds, Project, Since, Until
 from cortex_memory.cli.output import Json, show
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol import render
+from cortex_memory.protocol.wire import end_of
 
 GROUP = "Find"
 

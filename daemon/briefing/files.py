@@ -59,7 +59,7 @@ async def recent(ask: Ask) -> list[Section]:
 
 
 async def notes(ask: Ask) -> list[Section]:
-    found = await (await _files(ask)).newest("m.kind <> 'change'", limit=10)
+    found = await (await _files(ask)).newest("m.kind NOT IN ('change', 'commitment')", limit=10)
     found.sort(key=lambda memory: memory.origin == "import")
     return [Section("Notes on these files", [item(memory) for memory in found])]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cortex_memory.daemon.briefing import files, sections
+from cortex_memory.daemon.briefing import files, promises, sections
 from cortex_memory.daemon.briefing.packing import pack
 from cortex_memory.daemon.briefing.relevant import relevant
 from cortex_memory.daemon.briefing.sections import Ask, Source
@@ -11,16 +11,21 @@ from cortex_memory.protocol.recall import ContextIn, ContextOut
 # What holds whatever the task is.
 STANDING: list[Source] = [
     sections.pinned,
+    promises.pressing,
+    promises.personal,
 ]
 
 FOR_PATHS: list[Source] = [
+    promises.triggered,
     files.others,
     files.binding,
 ]
 
 OVERVIEW: list[Source] = [
     sections.decisions,
+    promises.still_open,
     sections.open_features,
+    promises.facts,
     sections.lessons,
     sections.recent_changes,
 ]
@@ -28,10 +33,10 @@ OVERVIEW: list[Source] = [
 
 def for_context(request: ContextIn) -> list[Source]:
     if request.paths and request.task.strip():
-        return [*STANDING, *FOR_PATHS, files.companions, relevant, files.recent]
+        return [*STANDING, *FOR_PATHS, files.companions, relevant, files.recent, promises.still_open]
     if request.paths:
         return [*STANDING, *FOR_PATHS, files.recent, files.companions, files.notes]
-    return [*STANDING, relevant] if request.task.strip() else [*STANDING, *OVERVIEW]
+    return [*STANDING, relevant, promises.still_open] if request.task.strip() else [*STANDING, *OVERVIEW]
 
 
 async def brief(ask: Ask, sources: Sequence[Source]) -> ContextOut:

@@ -19,6 +19,7 @@ class Ask:
     services: Services
     project: Project
     request: ContextIn
+    personal: bool = False  # whether the reader may see the personal scope
     notices: list[str] = field(default_factory=list)
 
 

@@ -12,4 +12,5 @@ router = project_router("recall")
 async def context(reader: Reading, request: ContextIn | None = None) -> ContextOut:
     """What to know for a task or some files, within a budget. With neither, an overview."""
     request = request or ContextIn()
-    return await brief(Ask(reader.services, reader.project, request), for_context(request))
+    ask = Ask(reader.services, reader.project, request, personal=reader.caller.name == "owner")
+    return await brief(ask, for_context(request))

@@ -1,0 +1,57 @@
+import json
+
+from cortex_memory.client import facts
+from tests.shims import Shim
+
+
+def test_remember_then_ask_now_and_then(cli):
+    for city, year in (("Miami", 2024), ("Chicago", 2020)):
+        cli("remember", f"Alice moved to {city}", "--at", f"{year}-01-01")
+    cli("fact", "alice", "lives_in", "Boston", "--at", "2022-01-01")
+    [citation] = json.loads(cli("ask", "Where does Alice live now?", "--json").stdout)["citations"]
+    assert citation["quote"] == "Alice lives in Miami"
+    assert "[1] alice lives in Boston" in cli("ask", "Where does Alice live?", "--as-of", "2023-01-01").stdout
+    assert "2020-01-01 to 2022-01-01  Alice lives in Chicago" in cli("timeline", "ALICE").stdout
+
+
+def test_the_shell_goes_on_after_a_bad_line(cli):
+    lines = "remember Deploys \x1b[2Jneed the VPN\r\n\nremember\n"
+    lines += "Do deploys need the VPN?\nask Which kernel?\nquit\nask x"
+    done = cli("shell", input=lines)
+    recorded, quoted, nothing = done.stdout.splitlines()
+    assert recorded.startswith("Recorded") and quoted.startswith("[1] Deploys") and "\x1b" not in done.stdout
+    assert nothing == "Nothing recorded answers this." and "no text" in done.stderr
+
+
+def test_an_answer_lists_every_value_that_holds(cortex):
+    for n in range(8):
+        cortex.write("fact", subject="shop", predicate="ships to", object=f"zone {n}", many=True)
+    assert len(facts.ask(cortex, "Where does the shop ship to?").citations) == 8
+
+
+def test_commitments_and_focus(cli):
+    late = json.loads(cli("commitments", "add", "Rotate keys", "--due", "2020-01-01", "--json").stdout)
+    cli("focus", "Refunds")
+    assert [line.split(":")[0] for line in cli("commitments", "list").stdout.splitlines()] == [
+        "Focus",
+        "Overdue",
+    ]
+    cli("commitments", "close", late["id"])
+    cli("focus", "--clear")
+    assert cli("commitments", "list").stdout == "No commitment is open.\n"
+
+
+def test_the_opt_in_tools(wired, repo, cortex):
+    with Shim(repo.path, "--tools", "facts,commitments") as shim:
+        shim.call("add_fact", subject="pg", predicate="version", object=15, at="2023-01-01")
+        shim.call("add_fact", subject="Postgres", predicate="version", object="17")
+        shim.call("merge_entities", first="pg", second="Postgres")
+        assert "15" in shim.call("get_timeline", entity="Postgres")
+        assert shim.call("ask", question="pg version").startswith("[1] Postgres version 17 (")
+        shim.call("set_focus", focus="Upgrade")
+        shim.call("add_commitment", title="Drop the shim", paths=[str(repo.path / "a.py")])
+        assert "Drop the shim" in shim.call("get_project_context", paths=["a.py"])
+        shim.call("close_commitment", id="focus")
+        assert len(shim.call("list_commitments").splitlines()) == 1
+        fact = cortex.memories(kind=["fact"]).memories[0]
+        assert "not a live commitment" in shim.call("close_commitment", id=fact.id, fails=True)
