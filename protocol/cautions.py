@@ -19,8 +19,13 @@ def risk(memory: Memory) -> str:
 def attempt(memory: Memory, revert: Memory | None) -> str:
     if not revert:
         return _pointed(memory, "Outcome", memory.body)
-    reason = re.sub(r"This reverts commit \w+\.?", "", revert.body).strip() or revert.title
+    reason = revert_reason(revert.body) or revert.title
     return _pointed(memory, f"Reverted by {(revert.sha or revert.id)[:10]}", reason)
+
+
+def revert_reason(body: str) -> str:
+    """A revert's message without the sentence that git put there."""
+    return re.sub(r"This reverts commit (?:[0-9a-f]{7,64}+[,\s]*)++\.?", "", body).strip()
 
 
 def _pointed(memory: Memory, label: str, point: str) -> str:

@@ -29,7 +29,7 @@ CORTEX""",
 }
 _SCRIPT = """# Written by `cortex init`, for the git hooks of this clone.
 git_dir=$(git rev-parse --git-dir)
-[ "$1" = post-rewrite ] && cat >>"$git_dir/{reported}"
+[ "$1" = post-rewrite ] && sed "s/^/$2 /" >>"$git_dir/{reported}"
 # An amend has run post-commit already, and a rebase runs post-rewrite when it is done.
 [ "$2" = amend ] && exit
 [ "$1" = post-commit ] && [ -d "$git_dir/rebase-merge" -o -d "$git_dir/rebase-apply" ] && exit

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from cortex_memory.cli.wiring import plan
+from cortex_memory.cli.wiring import git_hooks, plan
 from cortex_memory.cli.wiring.clients import CLIENTS, Client
 from cortex_memory.cli.wiring.edits import Edit, WholeFile
 from cortex_memory.cli.wiring.launch import Launch
@@ -46,11 +46,14 @@ def site_of(path: Path) -> Site:
 
 def install(site: Site, project: str, settings: Settings, launch: Launch, clients: Iterable[Client]) -> Plan:
     hook = {"project": project, "server": settings.server, "home": str(settings.home)}
-    return plan.install(site, [*_own_edits(site, project, hook), *_client_edits(site, launch, clients)])
+    own = [*_own_edits(site, project, hook), *git_hooks.edits(site, launch)]
+    return plan.install(site, [*own, *_client_edits(site, launch, clients)])
 
 
 def uninstall(site: Site) -> Plan:
-    return plan.uninstall(site, [*_own_edits(site, "", {}), *_client_edits(site, Launch("cortex"), CLIENTS)])
+    launch = Launch("cortex")
+    own = [*_own_edits(site, "", {}), *git_hooks.edits(site, launch)]
+    return plan.uninstall(site, [*own, *_client_edits(site, launch, CLIENTS)])
 
 
 def state(site: Site, launch: Launch, client: Client) -> State:

@@ -14,7 +14,7 @@ from pathlib import Path
 from cortex_memory.client.git.branches import in_line_with, recent_tips, unmerged
 from cortex_memory.client.git.commits import Commit, list_commits, read_commits
 from cortex_memory.client.git.patches import Span, read_patches
-from cortex_memory.client.git.reflog import Step
+from cortex_memory.client.git.reflog import Report, Step
 
 _CITED = re.compile(r"(?m)^\(cherry picked from commit (\w{40,64})\)|^commit (\w{40,64})\nAuthor: ")
 _LISTED = re.compile(r"(?m)^[*-] (\S.*?)\s*$")
@@ -30,13 +30,13 @@ class Lineage:
 
 
 class Rewrites:
-    """A repository's evidence about a series of `steps`. `reported` has the hook's (old, new) pairs."""
+    """A repository's evidence about a series of `steps`."""
 
-    def __init__(self, root: Path, steps: Sequence[Step], reported: Sequence[tuple[str, str]] = ()) -> None:
+    def __init__(self, root: Path, steps: Sequence[Step], reported: Sequence[Report] = ()) -> None:
         self.root, self.reported = root, reported
-        steps = [*steps, *(Step(new) for _, new in reported)]
+        steps = [*steps, *(Step(report.new) for report in reported)]
         olds = [sha for step in steps for sha in (step.replaces, step.left_behind) if sha]
-        tips = dict.fromkeys([*(step.sha for step in steps), *olds, *(old for old, _ in reported)])
+        tips = dict.fromkeys([*(step.sha for step in steps), *olds, *(report.old for report in reported)])
         aside, self.branches = unmerged(root, [*tips, *recent_tips(root)])
         self.commits = {commit.sha: commit for commit in read_commits(root, dict.fromkeys([*tips, *aside]))}
         first_seen = {step.sha: step for step in reversed(steps) if step.sha in self.commits}
@@ -78,14 +78,15 @@ class Rewrites:
 
     def _replaced_by(self, step: Step) -> set[str]:
         new = self.commits[step.sha]
-        olds = [self.commits[old] for old, sha in self.reported if sha == step.sha and old in self.commits]
-        # The hook also pairs a skipped commit with whichever one came before it.
+        told = [report for report in self.reported if report.new == step.sha and report.old in self.commits]
+        # After a rebase, the hook also pairs a skipped commit with whichever one came before it.
         confirmed = {
-            old.sha
-            for old in olds
-            if step.replaces
-            or _authorship(old) == _authorship(new)
-            or self._resemble(old.sha, (new.sha, None))
+            report.old
+            for report in told
+            if report.command == "amend"
+            or _authorship(self.commits[report.old]) == _authorship(new)
+            or self._resemble(report.old, (new.sha, None))
+            or (step.replaces and set(new.files) >= set(self.commits[report.old].files))
         }
         return confirmed | _cited(new) | ({step.replaces} if step.replaces else set())
 

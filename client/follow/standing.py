@@ -13,17 +13,18 @@ from typing import Literal
 from cortex_memory.client.follow.lines import Text
 from cortex_memory.client.follow.symbols import definitions_named_in
 from cortex_memory.client.git.branches import branches_holding
-from cortex_memory.client.git.commits import REVERTS
 from cortex_memory.client.git.diffs import is_generated
 from cortex_memory.client.git.graph import Graph
 from cortex_memory.client.git.patches import read_patches
 from cortex_memory.client.git.runner import object_reader
+from cortex_memory.protocol.cautions import revert_reason
 from cortex_memory.protocol.redaction import redact
 from cortex_memory.protocol.render import one_line
 from cortex_memory.protocol.trails import Trail, Trails
 
 Label = Literal["current", "changed", "other-branch", "reverted", "gone"]
 _MAX_FILES = 30  # of one memory
+_SUPPORTING = re.compile(r"(?i:test|docs?/|\.(?:md|rst|txt)$)|^[A-Z-]+$")
 _COMMITTED = re.compile(r"(?m)^committer .*> (\d+) ")
 
 
@@ -126,6 +127,8 @@ class _Judge:
         if self.full.get(trail.commits[0]) != sha:
             names = {name for path in trail.memory.paths for name in self._names(path)}
             paths = [path for path in paths if path in names]
+        # The first file that has changed names the commit responsible, so the code goes first.
+        paths.sort(key=lambda path: (bool(_SUPPORTING.search(path)), -sum(map(len, added[path]))))
         for path in paths[:_MAX_FILES]:
             if then := self.text(f"{sha}:{path}"):
                 runs = (own and _within(then, added[path], own.substance)) or added[path]
@@ -184,7 +187,7 @@ class _Judge:
 
     def _by(self, sha: str, reason: bool = False) -> str:
         subject, _, body = (self.read(sha) or "").partition("\n\n")[2].partition("\n")
-        why = re.sub(rf"{REVERTS.pattern}\.?", "", body).strip() if reason else ""
+        why = revert_reason(body) if reason else ""
         return f"by {sha[:10]}: {one_line(redact(why or subject), 160 if why else 70)}"
 
 

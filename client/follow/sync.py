@@ -18,7 +18,7 @@ from cortex_memory.client.git import checkout
 from cortex_memory.client.git.branches import on_local_branches
 from cortex_memory.client.git.commits import Commit, find_reverts, list_commits
 from cortex_memory.client.git.diffs import capped_diff, changed_between, is_markdown
-from cortex_memory.client.git.reflog import REPORTED, Step, read_reflog, reflog_length
+from cortex_memory.client.git.reflog import Report, Step, read_reflog, reflog_length, reports
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.errors import Conflict, CortexError
 from cortex_memory.protocol.folders import write_private
@@ -55,10 +55,10 @@ def sync(
         head, length = checkout.find_commit(root), reflog_length(root)
         if not head:
             return report
-        if thorough or (head, length) != (position.followed, position.reflog):
-            with _reported(root) as reported:
+        with reports(root) as reported:
+            if thorough or reported or (head, length) != (position.followed, position.reflog):
                 report.followed = _follow(workspace, _steps(root, head, length, position, thorough), reported)
-            position.followed, position.reflog = head, length
+                position.followed, position.reflog = head, length
         position.imported = position.imported or head  # importing all of history takes the user's word
         if importing and (thorough or head != position.imported) and not checkout.is_rebasing(root):
             done = (
@@ -120,7 +120,7 @@ def _steps(root: Path, head: str, length: int, position: Position, thorough: boo
     return steps + [Step(sha) for sha in reversed(gained + recent)]
 
 
-def _follow(workspace: Workspace, steps: Sequence[Step], reported: Sequence[tuple[str, str]]) -> int:
+def _follow(workspace: Workspace, steps: Sequence[Step], reported: Sequence[Report]) -> int:
     """Gives the number of memories that gained a commit."""
     root = workspace.require_root()
     rewrites = Rewrites(root, steps, reported)
@@ -207,14 +207,3 @@ def _position(workspace: Workspace, wait: float) -> Iterator[Position]:
         raise Conflict(
             f"Another sync of {workspace.root} is still running. Try again when it ends."
         ) from None
-
-
-@contextmanager
-def _reported(root: Path) -> Iterator[list[tuple[str, str]]]:
-    """The pairs that the hook has noted. They are kept until a sync has dealt with them all."""
-    file = checkout.git_path(root, REPORTED)
-    noted = file.read_bytes() if file.exists() else b""
-    rows = (line.split() for line in noted.decode(errors="replace").splitlines()[-_MOST:])
-    yield [(row[0], row[1]) for row in rows if len(row) >= 2]
-    if noted and file.read_bytes() == noted:
-        file.unlink()

@@ -17,9 +17,10 @@ class Graph:
         self.parents: dict[str, list[str]] = {}
         self.times: dict[str, int] = {}
         self._reverts: dict[str, list[str]] = defaultdict(list)
-        self._children: dict[str, list[str]] = defaultdict(list)
         oldest = max(int(since) - _CLOCK_SLACK, 0)
-        output = stream(root, "log", "-z", "--format=%ct %H %P%n%b", f"--max-age={oldest}", "HEAD", "--")
+        output = stream(
+            root, "log", "-z", "--date-order", "--format=%ct %H %P%n%b", f"--max-age={oldest}", "HEAD", "--"
+        )
         for record in records(output, b"\0"):
             header, _, body = record.partition("\n")
             time, sha, *parents = header.split()
@@ -45,27 +46,24 @@ class Graph:
 
     def first_failing(self, start: str, holds: Callable[[str], bool]) -> str:
         """The commit at which `holds`, true at `start` and false at HEAD, turns false. Found by bisection."""
-        after = self._descendants(start)
+        toward = self._paths_to(start)
         tip = next(iter(self.parents))
         while True:
             line = [tip]
             while line[-1] != start:
-                line.append(next(parent for parent in self.parents[line[-1]] if parent in after))
-            tip = line[bisect_left(line, True, 1, len(line) - 1, key=holds) - 1] if len(line) > 1 else tip
-            merged = (parent for parent in self.parents[tip] if parent in after and parent != start)
+                line.append(toward[line[-1]])
+            tip = line[bisect_left(line, True, 1, max(len(line) - 1, 1), key=holds) - 1]
+            merged = (parent for parent in self.parents[tip] if parent in toward and parent != start)
             if not (side := next((parent for parent in merged if not holds(parent)), None)):
                 return tip
             tip = side
 
-    def _descendants(self, start: str) -> set[str]:
-        if not self._children:
-            for sha, parents in self.parents.items():
-                for parent in parents:
-                    self._children[parent].append(sha)
-        found, waiting = {start}, [start]
-        while waiting:
-            for child in self._children[waiting.pop()]:
-                if child not in found:
-                    found.add(child)
-                    waiting.append(child)
-        return found
+    def _paths_to(self, start: str) -> dict[str, str]:
+        """For the descendants of `start`, the parent that leads there. The log has children first."""
+        toward, shas = {start: start}, list(self.parents)
+        for sha in reversed(shas[: shas.index(start)]):
+            for parent in self.parents[sha]:
+                if parent in toward:
+                    toward[sha] = parent
+                    break
+        return toward

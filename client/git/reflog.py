@@ -1,12 +1,16 @@
 """How HEAD got to where it is."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from cortex_memory.client.git.checkout import git_path
 from cortex_memory.client.git.runner import ask
 
-REPORTED = "cortex-rewrites"  # in the git directory: the post-rewrite hook appends `old new` lines to it
+# In the git directory. The post-rewrite hook appends lines to it: `amend` or `rebase`, the old sha, the new.
+REPORTED = "cortex-rewrites"
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,25 @@ class Step:
     fresh: bool = False  # written by a plain `git commit`, so not a copy of another
     replaces: str | None = None  # the commit that it was amended from or folded into
     left_behind: str | None = None  # HEAD before the reset or rebase that this step follows
+
+
+@dataclass(frozen=True)
+class Report:
+    """What the post-rewrite hook was told."""
+
+    command: str
+    old: str
+    new: str
+
+
+@contextmanager
+def reports(root: Path) -> Iterator[list[Report]]:
+    """The hook's notes. They are kept until a block has dealt with them all."""
+    file = git_path(root, REPORTED)
+    noted = file.read_text(errors="replace") if file.exists() else None
+    yield [Report(*row) for row in re.findall(r"(?m)^(\w+) (\w{40,64}) (\w{40,64})", noted or "")[-1000:]]
+    if noted is not None and file.exists() and file.read_text(errors="replace") == noted:
+        file.unlink(missing_ok=True)
 
 
 def reflog_length(root: Path) -> int:
