@@ -24,7 +24,7 @@ def answer_text(answer: Answer) -> str:
 
 
 def _cited(citation: Citation) -> str:
-    source = [citation.id, citation.kind, f"{citation.at.astimezone():%Y-%m-%d}"]
+    source = [citation.id, citation.kind, citation.standing]
     source += ["personal"] * citation.personal + ["model-written"] * (citation.origin == "model")
     return f"{citation.quote} ({', '.join(source)})"
 

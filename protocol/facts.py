@@ -59,8 +59,16 @@ class Citation(Reply):
     kind: Kind
     quote: str
     at: datetime
+    valid_to: datetime | None
+    status: str
     origin: Origin
     personal: bool = False
+
+    @property
+    def standing(self) -> str:
+        """When it was recorded or held, and its status if that says anything."""
+        span = " to ".join(f"{moment.astimezone():%Y-%m-%d}" for moment in (self.at, self.valid_to) if moment)
+        return span if self.status == "active" else f"{span}, {self.status}"
 
 
 class Answer(Reply):

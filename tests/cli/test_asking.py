@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from cortex_memory.client import facts
 from tests.shims import Shim
 
@@ -27,6 +29,22 @@ def test_an_answer_lists_every_value_that_holds(cortex):
     for n in range(8):
         cortex.write("fact", subject="shop", predicate="ships to", object=f"zone {n}", many=True)
     assert len(facts.ask(cortex, "Where does the shop ship to?").citations) == 8
+
+
+@pytest.mark.parametrize(
+    ("question", "cities"),
+    [
+        ("Where did Alice live in 2021?", ["Chicago"]),
+        ("Where did Alice live in 2010?", []),
+        ("Where did Alice live before?", ["Miami", "Chicago"]),
+        ("Who lives in Miami?", ["Miami"]),
+        ("Where does Carol live?", []),
+    ],
+)
+def test_an_answer_is_for_the_time_and_the_name_asked_about(cortex, question, cities):
+    for city, at in (("Chicago", "2020-01-01"), ("Miami", "2024-01-01")):
+        cortex.write("fact", subject="Alice", predicate="lives in", object=city, at=at)
+    assert [citation.quote.split()[-1] for citation in facts.ask(cortex, question).citations] == cities
 
 
 def test_commitments_and_focus(cli):
