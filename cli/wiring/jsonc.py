@@ -44,11 +44,13 @@ def patch(text: str, new: dict[str, Any]) -> str:
 def _patch(source: str, old: Any, new: Any, margin: str, step: str) -> str:
     if old == new:
         return source
-    if not (isinstance(old, dict | list) and type(old) is type(new)):
+    if isinstance(old, dict) and isinstance(new, dict):
+        kept, added = _match_members(old, new)
+    elif isinstance(old, list) and isinstance(new, list):
+        kept, added = _match_elements(old, new)
+    else:
         return _dump(new, margin, step)
-    items = _items(source)
-    kept, added = _match_members(old, new) if isinstance(old, dict) else _match_elements(old, new)
-    for index, item in reversed(list(enumerate(items))):
+    for index, item in reversed(list(enumerate(_items(source)))):
         if index in kept:
             value = _patch(source[item.value_start : item.end], item.value, kept[index], margin + step, step)
             source = source[: item.value_start] + value + source[item.end :]
