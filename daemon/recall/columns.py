@@ -71,9 +71,12 @@ class Vectors:
     """Unit vectors by row, zero where there is none yet. Held in blocks, so that growing copies nothing."""
 
     BLOCK = 4096
+    EXACT_UP_TO = 25_000
+    SHORTLIST = 2_000
 
     def __init__(self) -> None:
         self._blocks: dict[int, Floats] = {}
+        self._signs: dict[int, NDArray[np.uint64]] = {}
         self._sum: Floats = np.zeros(1, np.float32)
         self.count = 0
 
@@ -84,20 +87,36 @@ class Vectors:
 
     def put(self, row: int, vector: Floats) -> None:
         number, offset = divmod(row, self.BLOCK)
+        vector, signs = vector.astype(np.float32), _signs(vector)
         if number not in self._blocks:
             self._blocks[number] = np.zeros((self.BLOCK, len(vector)), np.float32)
-        self._blocks[number][offset] = vector
-        self._sum = self._sum + self._blocks[number][offset]
+            self._signs[number] = np.zeros((len(signs), self.BLOCK), np.uint64)
+        self._blocks[number][offset], self._signs[number][:, offset] = vector, signs
+        self._sum = self._sum + vector
         self.count += 1
 
-    def scan(self, vector: Floats, rows: int) -> Floats:
-        """The exact dot product with every row."""
-        found = np.zeros(rows, np.float32)
+    def scan(self, vector: Floats, wanted: Mask) -> Floats:
+        """The dot product with each wanted row. Among very many, with only those whose signs agree best."""
+        found = np.zeros(len(wanted), np.float32)
+        if len(wanted) > self.EXACT_UP_TO:
+            rows = self._shortlist(vector, wanted)
+            found[rows] = np.vecdot(self.take(rows), vector)
+            return found
         for number, block in self._blocks.items():
             part = found[number * self.BLOCK : (number + 1) * self.BLOCK]
             # Unlike `@`, vecdot starts no BLAS threads, which spin on a busy machine.
             np.vecdot(block[: len(part)], vector, out=part)
-        return found
+        return found * wanted
+
+    def _shortlist(self, vector: Floats, wanted: Mask) -> Rows:
+        rows = np.flatnonzero(wanted)
+        if len(rows) <= self.SHORTLIST:
+            return rows
+        signs, differing = _signs(vector)[:, None], np.zeros(len(wanted) + self.BLOCK, np.int32)
+        for number, block in self._signs.items():
+            part = differing[number * self.BLOCK : (number + 1) * self.BLOCK]
+            np.bitwise_count(block ^ signs).sum(axis=0, out=part)
+        return rows[np.argpartition(differing[rows], self.SHORTLIST)[: self.SHORTLIST]]
 
     def take(self, rows: Rows) -> Floats:
         found = np.zeros((len(rows), len(self._sum)), np.float32)
@@ -106,3 +125,8 @@ class Vectors:
             inside = numbers == number
             found[inside] = block[offsets[inside]]
         return found
+
+
+def _signs(vector: Floats) -> NDArray[np.uint64]:
+    bits = np.packbits(vector > 0).tobytes()
+    return np.frombuffer(bits + bytes(-len(bits) % 8), np.uint64)

@@ -10,7 +10,7 @@ from cortex_memory.daemon.recall.ranking import DEFAULT_WEIGHTS, Weights
 
 UNTAUGHT = ("dates", "standing")
 """Follow-up commits say nothing of what these are worth, so they keep their defaults."""
-CAUTION = 2.0
+CAUTION = 4.0
 """The pull towards the defaults. It is fixed, so that many labels outweigh it and few do not."""
 FITTED_SHARE = 0.75
 STEPS = 8

@@ -1,5 +1,6 @@
 """Turns candidates' signals into an order, and says whether any of them looks like an answer. Pure."""
 
+import heapq
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -15,11 +16,11 @@ DEFAULT_WEIGHTS: Weights = {
     "keywords": 2.6,
     "title": 1.0,
     "anchors": 1.0,
-    "nearness": 2.6,
-    "first_use": 1.2,
-    "vectors": 3.5,
+    "nearness": 3.2,
+    "first_use": 1.3,
+    "vectors": 3.2,
     "rewording": 4.2,
-    "passage": 3.1,
+    "passage": 2.9,
     "paths": 2.2,
     "history": 1.4,
     "links": 1.5,
@@ -65,15 +66,16 @@ def best(index: Index, found: Candidates, shares: dict[str, Floats], limit: int)
     """Ties go to the newer memory, then by id."""
     shares = shares | {"exact": EXACT * found.exact}
     scores = np.sum(list(shares.values()), axis=0)
-    ids = np.array([index.ids[row] for row in found.rows.tolist()])
+    ids, at = [index.ids[row] for row in found.rows.tolist()], index.at.values[found.rows]
+    order = zip((-scores).round(6).tolist(), (-at).tolist(), ids, range(len(ids)), strict=True)
     return [
         Ranked(
-            str(ids[n]),
+            ids[n],
             float(scores[n]),
             int(found.position[n]),
             {name: float(values[n]) for name, values in shares.items() if values[n]},
         )
-        for n in np.lexsort((ids, -index.at.values[found.rows], -scores.round(6)))[:limit]
+        for *_, n in heapq.nsmallest(limit, order)
     ]
 
 

@@ -52,9 +52,7 @@ def measure(index: Index, question: Question, visible: Mask) -> Candidates:
     """Cheap scores over all visible memories choose the candidates; the dearer ones look at those alone."""
     keywords = Keywords(index, question.terms, visible)
     whole, anchors = keywords.whole(), keywords.anchors()
-    nearest = np.zeros(len(index), np.float32)
-    np.maximum.at(nearest, index.owner.values, _closeness(index, question))
-    nearest *= visible
+    nearest = _nearest(index, question.vector, visible)
     shared, history = _files(index, question.paths, visible)
     dated = _dated(index, question.period, visible)
     age = np.maximum(question.now - index.at.values, 0) / DAY
@@ -78,9 +76,10 @@ def measure(index: Index, question: Question, visible: Mask) -> Candidates:
         chosen[_top(source, PER_SOURCE)] = True
     rows = np.flatnonzero(chosen)
 
-    fit, position, embedded = _best_passages(index, question, keywords, chosen)
+    closeness, fit, position = _best_passages(index, question, keywords, chosen)
+    embedded = ~np.isnan(closeness)
     # A memory that still waits for its vectors is taken to be about as close as its words suggest.
-    closeness = np.where(embedded, nearest[rows], 0.8 * nearest.max(initial=0) * _scaled(whole[rows]))
+    closeness = np.where(embedded, closeness, 0.8 * closeness[embedded].max(initial=0) * _scaled(whole[rows]))
     coverage = keywords.coverage()
     is_commit = index.facets.mask(["kind:change"])[rows]
     signals = {
@@ -104,32 +103,35 @@ def measure(index: Index, question: Question, visible: Mask) -> Candidates:
     return Candidates(rows, signals, exact[rows], position, embedded, coverage[rows], int(visible.sum()))
 
 
-def _closeness(index: Index, question: Question) -> Floats:
-    """By passage, from an exact scan: 1 for the query's own meaning, 0 for unrelated text."""
-    if question.vector is None:
-        return np.zeros(len(index.owner), np.float32)
-    cosines = index.vectors.scan(question.vector, len(index.owner))
-    closeness = np.maximum(cosines - question.floor, 0) / (1 - question.floor)
-    closeness[index.aside.values] *= ASIDE
-    return closeness
+def _nearest(index: Index, vector: Floats | None, visible: Mask) -> Floats:
+    """By memory: the cosine of its nearest passage."""
+    nearest = np.zeros(len(index), np.float32)
+    if vector is not None and index.vectors.count:
+        cosines = index.vectors.scan(vector, visible[index.owner.values] & index.embedded.values)
+        cosines[index.aside.values] *= ASIDE
+        np.maximum.at(nearest, index.owner.values, cosines)
+    return nearest
 
 
 def _best_passages(
     index: Index, question: Question, keywords: Keywords, chosen: Mask
-) -> tuple[Floats, Rows, Mask]:
-    """For each chosen memory: how well its best passage fits by words and meaning together, that
-    passage's position, and whether the memory has any vector."""
+) -> tuple[Floats, Floats, Rows]:
+    """For each chosen memory: how close in meaning its closest passage is (NaN without vectors), how
+    well its best passage fits by words and meaning together, and that passage's position."""
     passages = np.flatnonzero(chosen[index.owner.values])
     starts = np.searchsorted(passages, index.first_passage.values[chosen])
-    embedded = index.embedded.values[passages] & (question.vector is not None)
-    fit = 1.5 * keywords.passages()[passages]
+    embedded = index.embedded.values[passages]
+    closeness, fit = np.full(len(passages), np.nan), 1.5 * keywords.passages()[passages]
     if question.vector is not None and embedded.any():
+        vectors, centre = index.vectors.take(passages[embedded]), index.vectors.centre
+        above_floor = np.vecdot(vectors, question.vector) - question.floor
+        closeness[embedded] = np.maximum(above_floor, 0) / (1 - question.floor)
         # Seen from the project's centre, what all its memories are about counts for nothing.
-        centre = index.vectors.centre
-        fit += embedded * _cosines(index.vectors.take(passages) - centre, question.vector - centre)
-    fit[index.aside.values[passages]] *= ASIDE
-    position = np.lexsort((-fit, index.owner.values[passages]))[starts] - starts
-    return np.maximum.reduceat(fit, starts), position, np.logical_or.reduceat(embedded, starts)
+        vectors -= centre
+        fit[embedded] += _cosines(vectors, question.vector - centre)
+    weight = np.where(index.aside.values[passages], ASIDE, 1)
+    position = np.lexsort((-fit * weight, index.owner.values[passages]))[starts] - starts
+    return np.fmax.reduceat(closeness * weight, starts), np.maximum.reduceat(fit * weight, starts), position
 
 
 def _cosines(vectors: Floats, vector: Floats) -> Floats:
@@ -175,7 +177,10 @@ def _dated(index: Index, period: tuple[float, float] | None, visible: Mask) -> F
 
 
 def _top(scores: Floats, most: int) -> Rows:
-    rows = np.flatnonzero(scores > 0)
+    # A sample's best are no better than everyone's, so their worst is a bar that spares most of the sorting.
+    sample = scores[::16]
+    bar = np.partition(sample, -most)[-most] if len(sample) > most else 0
+    rows = np.flatnonzero(scores >= bar if bar > 0 else scores > 0)
     return rows if len(rows) <= most else rows[np.argpartition(scores[rows], -most)[-most:]]
 
 

@@ -1,0 +1,172 @@
+"""Replays recall suites through the real write path, jobs and ranking, and scores each signal's gain.
+
+usage: uv run python -m bench.ablation SUITE_FOLDER [--vectors FILE] [--rerank MODEL] [--plot FILE.svg]
+
+A suite is a `.jsonl.gz` of `{project, store}` (a body for /import) and `{project, ask, gold}` (a body for
+/search, and the keys of the right answers). A question sees only what was stored before it.
+"""
+
+import argparse
+import asyncio
+import gzip
+import json
+import shelve
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from cortex_memory.daemon import jobs, projects
+from cortex_memory.daemon.app import handlers, open_services
+from cortex_memory.daemon.memory.importing import import_lines
+from cortex_memory.daemon.models.embedders import open_embedder
+from cortex_memory.daemon.recall import fitting, keywords, ranking
+from cortex_memory.daemon.recall.search import measure, search
+from cortex_memory.protocol.recall import SearchIn
+from cortex_memory.protocol.settings import load_settings
+from tests import servers
+from tests.daemons import database
+
+
+class Remembering:
+    """The real embedder, with its vectors kept between runs."""
+
+    def __init__(self, embedder, shelf):
+        self.name, self._embedder, self._shelf = embedder.name, embedder, shelf
+
+    async def embed(self, texts):
+        if new := [text for text in texts if text not in self._shelf]:
+            self._shelf.update(zip(new, np.float32(await self._embedder.embed(new)), strict=True))
+        return [self._shelf[text] for text in texts]
+
+
+async def store(services, project, memories):
+    for start in range(0, len(memories), 5000):
+        lines = "\n".join(map(json.dumps, memories[start : start + 5000]))
+        assert not (await import_lines(services, project, "bench", lines.encode())).refused
+    for kind in jobs.INDEXING:
+        while await jobs.run_next(services, kind, handlers(services)[kind]):
+            pass
+    assert await jobs.backlog(services.pool, (await projects.find(services.pool, project)).id) == (0, {})
+
+
+def variants(measured):
+    """Each way of scoring the candidates. A signal is taken out without refitting the others."""
+    found, weights = measured.found, measured.weights
+    yield "Cortex", ranking.summed(found, weights)
+    yield "default weights", ranking.summed(found, ranking.DEFAULT_WEIGHTS)
+    yield "rank fusion", ranking.reciprocal_ranks(found)
+    for name in ("keywords", "vectors"):
+        yield f"{name} alone", ranking.summed(found, {name: 1})
+    for name in weights:
+        yield f"without {name}", ranking.summed(found, {**weights, name: 0})
+
+
+def misspelt(query):
+    """With two letters swapped in each of its two longest words."""
+    for word in sorted(filter(str.isalpha, query.split()), key=len)[-2:]:
+        query = query.replace(word, word[:2] + word[2:4][::-1] + word[4:])
+    return query
+
+
+async def replay(services, suite):
+    unsent, ranks, seconds = defaultdict(list), defaultdict(list), []
+    with gzip.open(suite, "rt", encoding="utf-8") as lines:
+        for row in map(json.loads, lines):
+            name = row["project"]
+            if "store" in row:
+                unsent[name].append(row["store"])
+            elif row["gold"] and not row.get("kept_only"):
+                if name in unsent:
+                    await store(services, name, unsent.pop(name))
+                project = await projects.find(services.pool, name)
+                async for variant, rank in ask(
+                    services, project, SearchIn(**row["ask"]), row["gold"], seconds
+                ):
+                    ranks[variant].append(rank)
+    if seconds:
+        print(f"{suite.name}: a reranked search takes {1000 * np.median(seconds):.0f} ms")
+    return ranks
+
+
+async def ask(services, project, query, gold, seconds):
+    keyed = "SELECT id FROM memories WHERE project_id = $1 AND key = ANY($2)"
+    right = {row["id"] for row in await services.pool.fetch(keyed, project.id, gold)}
+
+    def rank(ranked):
+        return next((place for place, item in enumerate(ranked, 1) if item.id in right), np.inf)
+
+    measured = await measure(services, project, query)
+    for name, shares in variants(measured):
+        yield name, rank(ranking.best(measured.index, measured.found, shares, 10))
+    typed = query.model_copy(update={"query": misspelt(query.query)})
+    for name, most in (("two typos, uncorrected", 0), ("two typos", keywords.MOST_CORRECTIONS)):
+        with patch.object(keywords, "MOST_CORRECTIONS", most):
+            measured = await measure(services, project, typed)
+        yield name, rank(ranking.best(measured.index, measured.found, next(variants(measured))[1], 10))
+    if services.reranker:
+        started = time.perf_counter()
+        reply = await search(services, project, query)
+        seconds.append(time.perf_counter() - started)
+        while any("still loading" in notice for notice in reply.notices):
+            await asyncio.sleep(1)
+            reply = await search(services, project, query)
+        assert not reply.notices, reply.notices
+        yield "with the reranker", rank(reply.hits)
+
+
+def table(results):
+    yield f"| MRR@10 / R@10 | {' | '.join(results)} |"
+    yield "|---" * (len(results) + 1) + "|"
+    for variant in next(iter(results.values())):
+        cells = (
+            f"{fitting.mrr(r[variant]):.3f} / {fitting.recall(r[variant], 10):.3f}" for r in results.values()
+        )
+        yield f"| {variant} | {' | '.join(cells)} |"
+
+
+def plot(results, path):
+    """Needs matplotlib: `uv run --with matplotlib`."""
+    from matplotlib import pyplot
+
+    pyplot.rcParams.update({"svg.fonttype": "none", "axes.spines.top": False, "axes.spines.right": False})
+    figure, [axes] = pyplot.subplots(
+        1, len(results), figsize=(10, 3.2), sharey=True, squeeze=False, layout="tight"
+    )
+    cuts = range(1, 11)
+    for panel, (suite, ranks) in zip(axes, results.items(), strict=True):
+        for variant in ("Cortex", "rank fusion", "keywords alone", "vectors alone"):
+            panel.plot(cuts, [fitting.recall(ranks[variant], cut) for cut in cuts], marker=".", label=variant)
+        panel.set(title=suite, xlabel="hits read", ylim=(0, 1), xticks=cuts)
+    axes[0].set_ylabel("questions answered")
+    axes[-1].legend(frameon=False, loc="lower right")
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
+async def run(arguments, dsn, home):
+    settings = load_settings(dsn=dsn, home=home, rerank_model=arguments.rerank)
+    with shelve.open(arguments.vectors or f"{home}/vectors") as shelf:
+        async with open_services(settings, Remembering(open_embedder(settings), shelf)) as services:
+            suites = sorted(arguments.folder.glob("*.jsonl.gz"))
+            return {suite.name.partition(".")[0]: await replay(services, suite) for suite in suites}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--vectors", help="keep one model's vectors in this file, to make later runs quick")
+    parser.add_argument("--rerank", help="also score with this cross-encoder")
+    parser.add_argument("--plot", type=Path)
+    arguments = parser.parse_args()
+    with servers.postgres() as admin, database(admin) as dsn, tempfile.TemporaryDirectory() as home:
+        results = asyncio.run(run(arguments, dsn, home))
+    print(*table(results), sep="\n")
+    if arguments.plot:
+        plot(results, arguments.plot)
+
+
+if __name__ == "__main__":
+    main()
