@@ -14,6 +14,7 @@ import shelve
 import tempfile
 import time
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -29,6 +30,9 @@ from cortex_memory.protocol.recall import SearchIn
 from cortex_memory.protocol.settings import load_settings
 from tests import servers
 from tests.daemons import database
+
+RERANK_EVERY = 4
+"""The reranker is slow, so it is tried on a sample of the questions."""
 
 
 class Remembering:
@@ -73,7 +77,7 @@ def misspelt(query):
 
 
 async def replay(services, suite):
-    unsent, ranks, seconds = defaultdict(list), defaultdict(list), []
+    unsent, ranks, millis = defaultdict(list), defaultdict(list), defaultdict(list)
     with gzip.open(suite, "rt", encoding="utf-8") as lines:
         for row in map(json.loads, lines):
             name = row["project"]
@@ -83,16 +87,19 @@ async def replay(services, suite):
                 if name in unsent:
                     await store(services, name, unsent.pop(name))
                 project = await projects.find(services.pool, name)
-                async for variant, rank in ask(
-                    services, project, SearchIn(**row["ask"]), row["gold"], seconds
-                ):
+                query = SearchIn(**row["ask"])
+                async for variant, rank in ask(services, project, query, row["gold"]):
                     ranks[variant].append(rank)
-    if seconds:
-        print(f"{suite.name}: a reranked search takes {1000 * np.median(seconds):.0f} ms")
+                if services.reranker and len(ranks["Cortex"]) % RERANK_EVERY == 0:
+                    async for variant, rank, spent in rerank(services, project, query, row["gold"]):
+                        ranks[variant].append(rank)
+                        millis[variant].append(spent)
+    for variant, spent in millis.items():
+        print(f"{suite.name}, {variant}: median {np.median(spent):.0f} ms of CPU, the query's vector apart")
     return ranks
 
 
-async def ask(services, project, query, gold, seconds):
+async def ask(services, project, query, gold):
     keyed = "SELECT id FROM memories WHERE project_id = $1 AND key = ANY($2)"
     right = {row["id"] for row in await services.pool.fetch(keyed, project.id, gold)}
 
@@ -107,15 +114,17 @@ async def ask(services, project, query, gold, seconds):
         with patch.object(keywords, "MOST_CORRECTIONS", most):
             measured = await measure(services, project, typed)
         yield name, rank(ranking.best(measured.index, measured.found, next(variants(measured))[1], 10))
-    if services.reranker:
-        started = time.perf_counter()
-        reply = await search(services, project, query)
-        seconds.append(time.perf_counter() - started)
-        while any("still loading" in notice for notice in reply.notices):
+
+
+async def rerank(services, project, query, gold):
+    """The rank and milliseconds of a whole search, without the reranker and with it."""
+    for name, using in (("sample", replace(services, reranker=None)), ("sample, reranked", services)):
+        started = time.process_time()
+        while "still loading" in str((reply := await search(using, project, query)).notices):
             await asyncio.sleep(1)
-            reply = await search(services, project, query)
         assert not reply.notices, reply.notices
-        yield "with the reranker", rank(reply.hits)
+        place = next((place for place, hit in enumerate(reply.hits, 1) if hit.key in gold), np.inf)
+        yield name, place, 1000 * (time.process_time() - started)
 
 
 def table(results):

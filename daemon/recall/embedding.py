@@ -26,8 +26,12 @@ async def embed(services: Services, job: jobs.Job) -> bool:
         await asyncio.sleep(YIELD_SECONDS)
         return True
     await services.searches.lull(YIELD_SECONDS)
-    space = await services.encoder.space() if services.encoder else None
-    if services.encoder and space and await _embed_batch(services.pool, services.encoder, space, job.project):
+    encoder = services.encoder
+    space = await encoder.space() if encoder else None
+    if encoder and space and await _embed_batch(services.pool, encoder, space, job.project):
+        # After an import, load the index now, or the first search would have to.
+        vector_seq = await services.pool.fetchval(SQL["vector_seq"], job.project.id)
+        await services.indexes.current(services.pool, job.project, space, vector_seq)
         return True
     if await tuning.is_due(services, job.project, space):  # Only now: it weighs vectors too.
         await jobs.enqueue(services.pool, job.project, ["tune"])

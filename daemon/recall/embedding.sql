@@ -27,6 +27,9 @@ FROM free
 WHERE p.project_id = $1 AND p.memory_id = ANY($3) AND (p.memory_id, p.position) = (free.memory_id, free.position)
 RETURNING true;
 
+-- name: vector_seq
+SELECT coalesce(max(vector_seq), 0) FROM recall_state WHERE project_id = $1;
+
 -- name: behind
 SELECT project_id, name, seq, epoch FROM projects j
 WHERE EXISTS (SELECT FROM passages WHERE project_id = j.project_id AND model < $1)

@@ -124,6 +124,9 @@ class Index:
                 self.vectors.put(passage, vector)
                 self.embedded.values[passage] = True
 
+    def unembedded(self) -> int:
+        return int(np.count_nonzero(self.current.values[self.owner.values[~self.embedded.values]]))
+
     def named(self, name: str) -> list[int]:
         """The rows that an id, a sha of any length or a `#123` refers to."""
         if name in self.row_of:

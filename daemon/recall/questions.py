@@ -15,6 +15,7 @@ from cortex_memory.protocol.recall import SearchIn
 
 MOST_PATHS = 100
 MOST_NAMED_PATHS = 10
+MOST_GIST_WORDS = 300
 EVERYWHERE = 0.8
 """A name in this share of the memories tells none of them apart."""
 
@@ -31,8 +32,9 @@ def named_paths(query: str) -> list[str]:
 
 def gist(index: Index, query: str) -> str:
     """The query without the names that nearly every memory holds, which would dominate its vector."""
-    kept = [word for word in query.split() if not (word[0].isupper() and _is_everywhere(index, word))]
-    return " ".join(kept) or query
+    asked = query.split()[:MOST_GIST_WORDS]
+    common = {word for word in set(asked) if word[0].isupper() and _is_everywhere(index, word)}
+    return " ".join(word for word in asked if word not in common) or query
 
 
 def _is_everywhere(index: Index, word: str) -> bool:

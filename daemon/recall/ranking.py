@@ -33,8 +33,8 @@ DEFAULT_WEIGHTS: Weights = {
 EXACT = 100.0
 """Added for a memory that the query names, which puts it above any other."""
 RRF_K = 60
-BAR = 0.38
-BAR_PER_TENFOLD = 0.05
+BAR = 0.28
+BAR_PER_TENFOLD = 0.075
 RERANKED = 10
 RERANK_WEIGHT = 0.4
 

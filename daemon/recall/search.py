@@ -15,6 +15,7 @@ from cortex_memory.daemon.services import Services
 from cortex_memory.protocol.recall import SearchIn, SearchOut
 
 SQL = load_queries(__name__)
+NOTABLE_BACKLOG = 200
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ async def measure(services: Services, project: Project, query: SearchIn) -> Meas
     if encoder and space and query.query.strip() and len(index):
         with _or_notice(notices, "Keyword search only."):
             vector = await encoder.query(questions.gist(index, query.query), space)
+    if vector is not None and (waiting := index.unembedded()) > NOTABLE_BACKLOG:
+        notices.append(f"{waiting:,} passages are still being embedded; until then only keywords find them.")
 
     # Nothing below awaits, so the index stands still.
     now, floor = query.now or query.as_of or datetime.now(UTC), space.floor if space else 0

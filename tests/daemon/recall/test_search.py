@@ -1,7 +1,12 @@
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
+from cortex_memory.daemon import projects
+from cortex_memory.daemon.models.onnx import ModelDown
+from cortex_memory.daemon.recall.search import search
+from cortex_memory.protocol.recall import SearchIn
 from tests.daemons import Daemon, database, settle
 
 SHA = "3f2a9c1d" * 5
@@ -188,3 +193,31 @@ def test_a_write_through_one_daemon_is_found_at_once_through_another(dsn, tmp_pa
             assert titles(reader, title)[0] == title
             settle(writer)
             assert titles(reader, query)[0] == title
+
+
+def test_weak_comes_from_evidence_not_rank(cortex):
+    note(cortex, "The payment gateway drops calls under load")
+    settle(cortex)
+    assert not cortex.search("why does the gateway drop calls?").weak
+    off_topic = cortex.search("which oven temperature suits banana bread, and what load of flour?")
+    assert off_topic.weak and len(off_topic.hits) == 1
+
+
+def test_a_reranker_reorders_and_its_failure_is_a_notice(daemon, cortex):
+    class Reranker:
+        async def score(self, query, passages):
+            if "fail" in query:
+                raise ModelDown("It is down.")
+            return [20.0 * ("passing" in passage) for passage in passages]
+
+    def ask(text):
+        services = replace(daemon.services, reranker=Reranker())
+        project = daemon.run(projects.find(services.pool, cortex.project))
+        return daemon.run(search(services, project, SearchIn(query=text, limit=1)))
+
+    note(cortex, "Cache")
+    note(cortex, "A note that names the cache in passing")
+    settle(cortex)
+    assert [hit.title for hit in ask("cache").hits] == ["A note that names the cache in passing"]
+    failed = ask("cache fail")
+    assert (failed.hits[0].title, failed.notices) == ("Cache", ["Not reranked. It is down."])
