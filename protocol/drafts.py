@@ -41,6 +41,7 @@ def _deadline(value: Any) -> Any:
     return re.sub(r"^\d{4}-\d\d-\d\d$", r"\g<0>T23:59:59", value) if isinstance(value, str) else value
 
 
+Deadline = Annotated[Instant, BeforeValidator(_deadline)]
 Term = Annotated[Name, AfterValidator(_term)]
 Label = Annotated[str, AfterValidator(_label)]
 Prose = Annotated[str, BeforeValidator(_joined)]
@@ -187,9 +188,7 @@ class CommitmentIn(NoteIn):
 
     kind: Literal["commitment"] = "commitment"
     status: Label = Field(default="open", description="open, done or dropped.")
-    due: Annotated[Instant, BeforeValidator(_deadline)] | None = Field(
-        default=None, description="A date means the end of that day."
-    )
+    due: Deadline | None = Field(default=None, description="A date means the end of that day.")
 
 
 AnyDraft = ChangeIn | KnowledgeIn | DecisionIn | FeatureIn | EpisodeIn | FactIn | CommitmentIn

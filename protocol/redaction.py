@@ -29,6 +29,7 @@ _PROVIDER_KEYS = {
     "GOCSPX-": r"[\w-]{20,}+",
     "ya29.": r"[\w-]{20,}+",
     **{f"gh{kind}_": r"[A-Za-z0-9]{20,}+" for kind in "pousr"},
+    "cortex_pat_": r"[a-f0-9]{64}",
     "github_pat_": r"\w{20,}+",
     "glpat-": r"[\w-]{20,}+",
     "sk-": r"(?:(?:ant|proj|svcacct|admin|or)-|(?=[\w-]{0,60}[A-Z0-9]))[\w-]{20,}+|[a-z]{32,}+",

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from cortex_memory.protocol.folders import write_private
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
+NAMED_PREFIX = "cortex_pat_"
 
 
 def is_loopback(url: str) -> bool:
@@ -25,17 +26,20 @@ def save_token(home: Path, server: str, token: str) -> None:
 
 def saved_token(home: Path, server: str) -> str | None:
     """The token saved for `server` or, for one on this machine, the one its daemon generated."""
-    saved = home / "tokens" / server_label(server)
-    for path in (saved, home / "token") if is_loopback(server) else (saved,):
-        if path.exists():
-            return path.read_text(encoding="utf-8-sig").strip()
-    return None
+    saved = _read(home / "tokens" / server_label(server))
+    return saved or (_read(home / "token") if is_loopback(server) else None)
 
 
 def daemon_token(home: Path, server: str) -> str:
     """The static token of a daemon that was given none: generated once, then kept."""
     token = saved_token(home, server if is_loopback(server) else "http://localhost")
+    if token and token.startswith(NAMED_PREFIX):  # from `cortex login`: it must not become the owner's
+        token = _read(home / "token")
     if not token:
         token = secrets.token_urlsafe(32)
         write_private(home / "token", token)
     return token
+
+
+def _read(path: Path) -> str | None:
+    return path.read_text(encoding="utf-8-sig").strip() if path.exists() else None

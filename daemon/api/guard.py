@@ -1,21 +1,26 @@
-"""What every request passes before any route: Host, Origin, token and size."""
+"""What every request passes before any route: Host, Origin, token, scope, rate and size."""
 
-import hmac
+import re
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from cortex_memory.daemon.api.access import Caller
+from cortex_memory.daemon.api.callers import Caller, Rates, identify
 from cortex_memory.daemon.api.problems import refusal
 from cortex_memory.daemon.services import Services
 from cortex_memory.protocol import limits
-from cortex_memory.protocol.errors import CortexError, Forbidden, Unauthorized
+from cortex_memory.protocol.errors import CortexError, Forbidden
+
+PUBLIC = {"/health"}
+SHARED = {"/openapi.json", "/v1/caller", "/v1/projects", "/v1/search"}  # each shows a caller only its own
+_IN_PROJECT = re.compile(r"/v1/projects/([^/]+)/")
 
 
 class Guard:
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
+        self.rates = Rates()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -24,12 +29,14 @@ class Guard:
         headers = Headers(scope=scope)
         try:
             _check_site(headers, services.settings.host_names)
-            if scope["path"] != "/health":
-                scope["state"]["caller"] = await _authenticate(services, headers)
+            if scope["path"] not in PUBLIC:
+                caller = scope["state"]["caller"] = await identify(services, headers)
+                self.rates.spend(caller)
+                _check_reach(caller, scope["path"])
             _check_size(int(headers.get("content-length", 0)))
         except CortexError as error:
             return await refusal(error)(scope, receive, send)
-        return await self.app(scope, _counted(receive), send)
+        return await self.app(scope, _bounded(receive, is_lines=scope["path"].endswith("/import")), send)
 
 
 def _check_site(headers: Headers, names: set[str]) -> None:
@@ -45,29 +52,30 @@ def _check_site(headers: Headers, names: set[str]) -> None:
         raise Forbidden("Requests from another web origin are refused. Call without an Origin header.")
 
 
-async def _authenticate(services: Services, headers: Headers) -> Caller:
-    scheme, _, token = headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer" and hmac.compare_digest(token.strip().encode(), services.token.encode()):
-        return Caller("owner")
-    raise Unauthorized(
-        "The bearer token is missing or wrong. Set CORTEX_TOKEN to the daemon's: "
-        "unless it was given one, it is in the file `token` in its CORTEX_HOME."
-    )
+def _check_reach(caller: Caller, path: str) -> None:
+    """A named token gets no further than its own projects, whatever a route remembers to check."""
+    if project := _IN_PROJECT.match(path):
+        caller.require(project[1])
+    elif path not in SHARED:
+        caller.require_owner()
 
 
 def _check_size(size: int) -> None:
     limits.require_within(size, limits.REQUEST_BYTES, "The request", "Send it in parts.")
 
 
-def _counted(receive: Receive) -> Receive:
-    """A body sent in chunks has no length to check beforehand."""
-    received = 0
+def _bounded(receive: Receive, *, is_lines: bool) -> Receive:
+    """A body sent in chunks has no length to check beforehand. JSON Lines are checked one by one, later."""
+    body = bytearray()
 
-    async def counting() -> Message:
-        nonlocal received
+    async def checking() -> Message:
         message = await receive()
-        received += len(message.get("body", b""))
-        _check_size(received)
+        body.extend(message.get("body", b""))
+        _check_size(len(body))
+        if not message.get("more_body"):
+            if not is_lines:
+                limits.require_few_parts(body)
+            body.clear()
         return message
 
-    return counting
+    return checking

@@ -1,0 +1,1 @@
+"""Files going into a project and coming out of it."""

@@ -1,0 +1,81 @@
+"""Who is calling, and how often they may."""
+
+import hmac
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from starlette.datastructures import Headers
+
+from cortex_memory.daemon import tokens
+from cortex_memory.daemon.services import Services
+from cortex_memory.protocol import limits
+from cortex_memory.protocol.errors import Forbidden, Unauthorized, Unavailable
+from cortex_memory.protocol.memories import PERSONAL
+from cortex_memory.protocol.teams import Scope
+
+
+@dataclass(frozen=True)
+class Caller:
+    """`name` goes into the audit log. The owner has no scope, and may do anything."""
+
+    name: str
+    scope: Scope | None
+
+    def may_read(self, project: str) -> bool:
+        if not self.scope:
+            return True
+        return project in self.scope.projects or ("*" in self.scope.projects and project != PERSONAL)
+
+    def require(self, project: str, *, writing: bool = False) -> None:
+        if self.scope and not (self.may_read(project) and (self.scope.writes or not writing)):
+            raise Forbidden(f"This token only {self.scope}. Ask the daemon's owner for a wider one.")
+
+    def require_owner(self) -> None:
+        if self.scope:
+            raise Forbidden("A named token may not do this. Use the daemon's own token.")
+
+
+OWNER = Caller("owner", None)
+
+
+async def identify(services: Services, headers: Headers) -> Caller:
+    """The one place where a request's credentials, of whatever kind, become a `Caller`."""
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer" and (caller := await holder(services, token.strip())):
+        return caller
+    raise Unauthorized(
+        "The bearer token is missing, wrong or revoked. Run `cortex login`, or set CORTEX_TOKEN to the "
+        "daemon's: unless it was given one, it is in the file `token` in its CORTEX_HOME."
+    )
+
+
+async def holder(services: Services, token: str) -> Caller | None:
+    if hmac.compare_digest(token.encode(), services.token.encode()):
+        return OWNER
+    scope = await tokens.find(services.pool, token)
+    return Caller(f"token:{scope.name}", scope) if scope else None
+
+
+class RateLimited(Unavailable):
+    """To a client this is a daemon that is away for a moment: its writes wait in the spool."""
+
+    status = 429
+
+
+class Rates:
+    """An allowance for each named token that refills steadily. Each daemon counts by itself."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._allowances: dict[str, tuple[float, float]] = {}
+
+    def spend(self, caller: Caller) -> None:
+        if not caller.scope:
+            return
+        now, most = self._clock(), limits.REQUESTS_A_MINUTE
+        left, then = self._allowances.get(caller.name, (most, now))
+        left = min(most, left + (now - then) * most / 60)
+        if left < 1:
+            raise RateLimited(f"This token is over the limit of {most} requests a minute. Wait a moment.")
+        self._allowances[caller.name] = left - 1, now

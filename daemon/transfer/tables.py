@@ -1,0 +1,79 @@
+"""What becomes of each table when a project is exported or merged. Every table is named here once."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any
+
+from pydantic import Field, create_model
+
+from cortex_memory.daemon.postgres.pool import Db
+from cortex_memory.daemon.postgres.queries import load_queries
+from cortex_memory.protocol.records import Record
+from cortex_memory.protocol.wire import Instant
+
+SQL = load_queries(__name__)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows `t` that travel as they are. Their columns and types come from Postgres."""
+
+    name: str
+    where: str = "true"
+    on_conflict: str = "DO NOTHING"
+
+
+# By the `record` of their lines. They follow the memories, in this order.
+CARRIED = {
+    "revision": Table("revisions"),
+    "anchor": Table("anchors", where=SQL["anchor_is_not_implied"], on_conflict=SQL["anchor_gains_detail"]),
+    "link": Table("links"),
+    "alias": Table("aliases"),
+}
+DERIVED = {"headings", "passages", "recall_state"}  # rebuilt from what is carried
+TRANSIENT = {"jobs", "claims"}
+OF_THE_STORE = {"projects", "events"}  # a backup keeps them, and a merge moves the audit log
+
+_TYPES: dict[str, Any] = {
+    "text": str,
+    "text[]": list[str],
+    "boolean": bool,
+    "integer": Annotated[int, Field(ge=-(2**31), lt=2**31)],
+    "bigint": Annotated[int, Field(ge=-(2**63), lt=2**63)],
+    "timestamp with time zone": Instant,
+    "jsonb": dict[str, Any],
+}
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How one table's rows are checked, read and stored. $1 is the project, $2 the rows."""
+
+    model: type[Record]
+    select: str
+    insert: str
+
+
+async def shapes(db: Db) -> dict[str, Shape]:
+    """By record name."""
+    rows = await db.fetch(SQL["columns"], [table.name for table in CARRIED.values()])
+    return {
+        record: _shape(table, tuple(row[1:] for row in rows if row[0] == table.name))
+        for record, table in CARRIED.items()
+    }
+
+
+@cache
+def _shape(table: Table, columns: tuple[tuple[str, str, bool, bool], ...]) -> Shape:
+    fields: dict[str, Any] = {
+        name: (_TYPES[type], ...) if required else (_TYPES[type] | None, None)
+        for name, type, required, _ in columns
+    }
+    names = ", ".join(f'"{name}"' for name in fields)
+    key = ", ".join(f'"{name}"' for name, _, _, in_key in columns if in_key)
+    return Shape(
+        create_model(table.name, __base__=Record, **fields),
+        f"SELECT {names} FROM {table.name} t WHERE project_id = $1 AND {table.where} ORDER BY {key}",
+        f"INSERT INTO {table.name} AS t (project_id, {names}) SELECT $1, {names} "
+        f"FROM jsonb_populate_recordset(NULL::{table.name}, $2) ON CONFLICT {table.on_conflict}",
+    )

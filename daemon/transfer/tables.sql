@@ -1,0 +1,19 @@
+-- name: columns
+SELECT c.relname::text, a.attname::text, format_type(a.atttypid, NULL), a.attnotnull, a.attnum = ANY(i.indkey)
+FROM pg_class c
+JOIN pg_attribute a ON a.attrelid = c.oid
+JOIN pg_index i ON i.indrelid = c.oid AND i.indisprimary
+WHERE c.oid = ANY($1::text[]::regclass[])
+    AND a.attnum > 0 AND NOT a.attisdropped AND a.attgenerated = '' AND a.attname <> 'project_id'
+ORDER BY a.attnum;
+
+-- name: anchor_is_not_implied
+-- Storing a memory anchors it to its own paths and commit.
+(t.detail IS NOT NULL OR NOT (
+    SELECT t.type = 'path' AND t.value = ANY(m.paths) OR t.type = 'commit' AND m.fields @> jsonb_build_object('sha', t.value)
+    FROM memories m WHERE (m.project_id, m.id) = ($1, t.memory_id)
+))
+
+-- name: anchor_gains_detail
+(project_id, memory_id, type, value) DO UPDATE SET detail = excluded.detail
+WHERE t.detail IS NULL AND excluded.detail IS NOT NULL

@@ -1,0 +1,42 @@
+"""A project with rows in every table that an export carries."""
+
+import json
+
+from cortex_memory.daemon.transfer.tables import CARRIED
+
+
+def lines(*records):
+    return "".join(json.dumps(record) + "\n" for record in records).encode()
+
+
+def export(cortex):
+    return cortex.request("GET", "/export").content
+
+
+def fill(cortex):
+    anchors = [{"type": "path", "value": "pay.py", "detail": "b10b"}, {"type": "symbol", "value": "charge"}]
+    fields = {"repository": "shop", "sha": "abc1234", "files": ["pay.py", "api.py"], "diff": "+retry\n"}
+    change = cortex.register_change(**fields, what="Retry", why="Calls drop", anchors=anchors, risks=["Slow"])
+    cortex.register_change(**fields, what="Retry twice", why="The gateway drops calls \u2028 für Café")
+    old = cortex.write("decision", key="queue", title="Use Redis", choice="Redis", alternatives=["SQS"])
+    new = cortex.write("decision", key="queue", title="Use Postgres", supersedes=old.id, pinned=True)
+    cortex.write("knowledge", title="Ports clash", category="gotcha", tags=["ci"], author="Ann")
+    cortex.write("feature", key="refunds", title="Refunds", status="blocked", remaining=["Tests"])
+    cortex.write("fact", subject="Ann", predicate="owns", object="billing")
+    cortex.write("commitment", title="Rotate the keys", due="2030-01-02")
+    others = lines(
+        {"record": "link", "source": change.id, "target": new.id, "type": "implements"},
+        {"record": "alias", "type": "path", "alias": "billing.py", "value": "pay.py"},
+    )
+    assert not cortex.import_lines(others).refused
+    return change, old, new
+
+
+def rows(daemon, project):
+    """Every carried row of a project, by table, without what only its own store gives meaning."""
+    query = """
+        SELECT (to_jsonb(t) - 'project_id' - 'seq')::text FROM {} t
+        WHERE project_id = (SELECT project_id FROM projects WHERE name = $1) ORDER BY 1
+    """
+    names = ["memories", *(table.name for table in CARRIED.values())]
+    return {name: [row[0] for row in daemon.sql(query.format(name), project)] for name in names}
