@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -83,6 +85,15 @@ def _value(name: str, text: str) -> str:
     return found[1].strip("\"' \t|") if found else ""
 
 
+def _day(text: str) -> datetime | None:
+    """Noon of a date whose order is certain. Any other is left as text in the body."""
+    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=\d)(?:st|nd|rd|th|T)", " ", text))[:3])
+    for spelling in ("%Y %m %d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y"):
+        with suppress(ValueError):
+            return datetime.strptime(words, spelling).replace(hour=12, tzinfo=UTC)
+    return None
+
+
 def _decision(path: str, title: str, header: str, named: list[tuple[str | None, _Section]]) -> Note:
     parts: dict[str, list[str]] = {name: [] for name in (*_HEADINGS, "body")}
     current, depth = "body", 0
@@ -106,8 +117,8 @@ def _decision(path: str, title: str, header: str, named: list[tuple[str | None, 
     )
     listed = re.split(r"(?m)^(?:[-*+]|\d+[.)]|#+) +", options)
     fields: dict[str, Any] = texts | {"alternatives": [option.strip() for option in listed if option.strip()]}
-    if date := re.match(r"[12]\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])", _value("date", header)):
-        fields["at"] = f"{date[0]}T12:00:00Z"
+    if day := _day(_value("date", header)):
+        fields["at"] = day.isoformat()
     if status and status not in body:
         body = f"Status: {limits.clip(status, 300)}\n\n{body}".strip()
     return Note("decision", f"doc:{path}", title, body, fields, ended=bool(_ENDED.search(status)))

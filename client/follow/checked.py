@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import Field
 
+from cortex_memory.client.follow import position
 from cortex_memory.client.follow.standing import Label, Standing, standings
 from cortex_memory.client.follow.sync import catch_up
 from cortex_memory.client.git.runner import GitError, run
@@ -61,7 +62,8 @@ def context(
 def label(workspace: Workspace, ids: Sequence[str]) -> dict[str, Standing]:
     if not workspace.root or not ids:
         return {}
-    return standings(workspace.root, workspace.client.post("/trails", {"ids": ids}, Trails))
+    found = workspace.client.post("/trails", {"ids": ids}, Trails)
+    return standings(workspace.root, found, position.load(workspace).branches)
 
 
 def anchored(workspace: Workspace, paths: Sequence[str]) -> dict[str, Any]:

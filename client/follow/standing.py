@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
@@ -46,7 +46,7 @@ class Subject:
     is_kept_in: Callable[[Text], bool]
 
 
-def standings(root: Path, found: Trails) -> dict[str, Standing]:
+def standings(root: Path, found: Trails, own_branches: Collection[str]) -> dict[str, Standing]:
     """By id. A memory that is about no code, or about history that a shallow clone lacks, has none."""
     trails = [trail for trail in found.trails if trail.memory.sha or trail.memory.paths]
     if not trails:
@@ -55,7 +55,7 @@ def standings(root: Path, found: Trails) -> dict[str, Standing]:
         if read("HEAD") is None:
             return {}
         judge = _Judge(root, read, trails, found.renames)
-        return {trail.memory.id: standing for trail in trails if (standing := judge.of(trail))}
+        return {trail.memory.id: standing for trail in trails if (standing := judge.of(trail, own_branches))}
 
 
 class _Judge:
@@ -89,19 +89,22 @@ class _Judge:
         aside = [sha for trail in trails if trail.memory.id not in self.landed for sha in trail.commits]
         self.branches = branches_holding(root, [sha for sha in aside if sha in self.present])
 
-    def of(self, trail: Trail) -> Standing | None:
+    def of(self, trail: Trail, own_branches: Collection[str]) -> Standing | None:
         if not trail.memory.sha:
             return self._of_note(trail)
         if sha := self.landed.get(trail.memory.id):
             return self._of_change(trail, sha)
         if branch := next((self.branches[sha] for sha in trail.commits if sha in self.branches), None):
             return Standing("other-branch", f"({one_line(branch, 60)})")
-        recorded = f"; recorded on {one_line(trail.memory.branch, 60)}" if trail.memory.branch else ""
-        if self.present.keys() & trail.commits:
-            return Standing("gone", f"(its commit is on no branch{recorded})")
-        if (self.root / ".git/shallow").exists():
-            return None
-        return Standing("gone", f"(its commit is not in this clone{recorded})")
+        recorded = one_line(trail.memory.branch or "", 60)
+        if not self.present.keys() & trail.commits:
+            if (self.root / ".git/shallow").exists():
+                return None
+            if recorded and trail.memory.branch not in own_branches:
+                return Standing("other-branch", f"({recorded}, not in this clone)")
+        return Standing(
+            "gone", f"(its commit is on no branch here{f'; it was on {recorded}' * bool(recorded)})"
+        )
 
     def _of_change(self, trail: Trail, sha: str) -> Standing:
         subjects = list(self._written_by(trail, sha))

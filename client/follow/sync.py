@@ -1,18 +1,14 @@
 """Telling the daemon what has happened in a work tree since it last heard."""
 
-import hashlib
-import json
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from cortex_memory.client import history
 from cortex_memory.client.follow import calls
+from cortex_memory.client.follow.position import Position, advancing
 from cortex_memory.client.follow.rewrites import Lineage, Rewrites
 from cortex_memory.client.git import checkout
 from cortex_memory.client.git.branches import on_local_branches
@@ -20,23 +16,13 @@ from cortex_memory.client.git.commits import Commit, find_reverts, list_commits
 from cortex_memory.client.git.diffs import capped_diff, changed_between, is_markdown
 from cortex_memory.client.git.reflog import Report, Step, read_reflog, reflog_length, reports
 from cortex_memory.client.workspace import Workspace
-from cortex_memory.protocol.errors import Conflict, CortexError
-from cortex_memory.protocol.folders import write_private
+from cortex_memory.protocol.errors import CortexError
 from cortex_memory.protocol.trails import DOCS_AGENT, Move, Trail
 
 log = logging.getLogger(__name__)
 
 _RECENT = 50  # reflog entries and commits that are examined when there is no record of an earlier sync
 _MOST = 1000  # and at most, otherwise
-
-
-@dataclass
-class Position:
-    """How far a work tree has been reported."""
-
-    followed: str | None = None  # HEAD when rewrites were last looked for
-    reflog: int = 0
-    imported: str | None = None  # HEAD when commits were last imported
 
 
 @dataclass
@@ -51,7 +37,7 @@ def sync(
 ) -> SyncReport:
     """Follow rewrites, then import new commits. Unless `thorough`, only what is new since the last sync."""
     root, report = workspace.require_root(), SyncReport()
-    with _position(workspace, wait) as position:
+    with advancing(workspace, wait) as position:
         head, length = checkout.find_commit(root), reflog_length(root)
         if not head:
             return report
@@ -59,6 +45,7 @@ def sync(
             if thorough or reported or (head, length) != (position.followed, position.reflog):
                 report.followed = _follow(workspace, _steps(root, head, length, position, thorough), reported)
                 position.followed, position.reflog = head, length
+                position.branches = list(dict.fromkeys([workspace.branch() or "", *position.branches]))[:200]
         position.imported = position.imported or head  # importing all of history takes the user's word
         if importing and (thorough or head != position.imported) and not checkout.is_rebasing(root):
             done = (
@@ -186,24 +173,3 @@ def _import_since(workspace: Workspace, head: str, last: str) -> history.ImportR
     report = history.import_commits(workspace, calls.unknown(workspace.client, shas))
     calls.follow(workspace.client, reverts=find_reverts(root, shas))
     return report
-
-
-@contextmanager
-def _position(workspace: Workspace, wait: float) -> Iterator[Position]:
-    """One sync at a time in a work tree. The position is saved only if the sync succeeds."""
-    settings = workspace.client.settings
-    name = hashlib.sha256(repr((settings.server, workspace.project, workspace.root)).encode()).hexdigest()[
-        :16
-    ]
-    file = settings.home / "sync" / f"{name}.json"
-    try:
-        with FileLock(file.with_suffix(".lock"), timeout=wait):
-            saved = json.loads(file.read_bytes()) if file.exists() else {}
-            position = Position(**saved)
-            yield position
-            if asdict(position) != saved:
-                write_private(file, json.dumps(asdict(position)))
-    except Timeout:
-        raise Conflict(
-            f"Another sync of {workspace.root} is still running. Try again when it ends."
-        ) from None

@@ -58,6 +58,12 @@ def test_a_decision_record_becomes_a_decision(source, alternatives):
     assert note.fields["alternatives"] == alternatives and note.title.endswith("Use Postgres")
 
 
+@pytest.mark.parametrize("date", ["2024/1/31", "31 Jan 2024", "January 31st, 2024", "2024-01-31T09:00"])
+def test_a_record_s_date_may_be_spelled_in_other_ways(date):
+    [note] = parse("adr/3.md", NYGARD.replace("2024-01-31", date))
+    assert note.fields["at"].startswith("2024-01-31")
+
+
 def test_documents_are_anchored_and_their_edits_are_followed(workspace, repo, cortex, cli):
     record = b"\xef\xbb\xbf" + NYGARD.replace("\n", "\r\n").encode()
     files = {"src/report.py": "", "src/store.py": "", "CHANGELOG.md": "# Log\n\nText"}

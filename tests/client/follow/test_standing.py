@@ -67,6 +67,15 @@ def test_gone_when_the_file_or_the_commit_is(repo, change, standing):
     assert "on no branch" in str(standing(change))
 
 
+def test_an_absent_commit_is_gone_only_if_its_branch_was_here(cortex, change, standing):
+    ours = cortex.register_change(repository="r", sha="a" * 40, what="Pruned", branch="main")
+    theirs = cortex.register_change(repository="r", sha="b" * 40, what="Not fetched", branch="login")
+    assert (standing(ours).label, str(standing(theirs))) == (
+        "gone",
+        "other-branch (login, not in this clone)",
+    )
+
+
 def test_a_branch_s_work_survives_a_squash_merge_and_pruning(workspace, repo, change, standing, cortex):
     repo.git("switch", "-c", "feature")
     memories = []
