@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import httpx
@@ -62,6 +63,15 @@ def stop_daemon(home: Path) -> bool:
         return False
     with _turn(home):
         return _end(home)
+
+
+@contextlib.contextmanager
+def paused(home: Path) -> Iterator[bool]:
+    """Stop the daemon, and let none start meanwhile. Yields whether one was running."""
+    with _turn(home):
+        was_running = _end(home)
+        with presence.lock(home):
+            yield was_running
 
 
 def running(home: Path) -> Presence | None:

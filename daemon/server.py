@@ -89,7 +89,7 @@ def _url(listener: socket.socket) -> str:
 
 async def _run(settings: Settings, listener: socket.socket, me: presence.Presence) -> None:
     if not settings.dsn:
-        await keeper.prepare(settings)
+        await keeper.back_up_before_migrating(settings)
     async with open_services(settings) as services:
         me.store = presence.store_name(settings.dsn)
         me.save(settings.home)
@@ -110,9 +110,12 @@ async def _run(settings: Settings, listener: socket.socket, me: presence.Presenc
             listener.listen()
         except OSError as error:
             raise _cannot_listen(*address(settings), error) from None
-        chores = [asyncio.create_task(_end_with_home(settings, server))]
-        if not settings.dsn:
-            chores.append(asyncio.create_task(keeper.keep(settings, services.pool)))
+        upkeep = (
+            []
+            if settings.dsn
+            else [keeper.keep_alive(settings, services.pool), keeper.back_up_daily(settings)]
+        )
+        chores = [asyncio.create_task(chore) for chore in (_end_with_home(settings, server), *upkeep)]
         log.info("Cortex %s serves %s at %s", presence.VERSION, me.store, me.url)
         await server.serve([listener])
         for chore in chores:

@@ -10,14 +10,11 @@ import time
 from pathlib import Path
 
 import asyncpg
-import platformdirs
 
 from cortex_memory.daemon.postgres import cluster, programs
+from cortex_memory.protocol.folders import default_cache
 
-CACHE = Path(
-    os.environ.get("CORTEX_CACHE")
-    or (cluster.ROOT_CACHE if os.geteuid() == 0 else platformdirs.user_data_path("cortex") / "cache")
-)
+CACHE = Path(os.environ.get("CORTEX_CACHE") or default_cache())
 
 
 def free_port():

@@ -19,10 +19,10 @@ from filelock import FileLock
 
 from cortex_memory.daemon.postgres import programs
 from cortex_memory.protocol.errors import Unavailable
+from cortex_memory.protocol.folders import default_cache
 
 MAJOR = "18"
 PATIENCE = 300  # seconds; replaying the log after a crash can be slow
-ROOT_CACHE = Path("/var/cache/cortex")
 
 # Postgres starts inside its data folder. Naming that folder through /proc needs no right to its parents,
 # so root's unprivileged Postgres can keep its data in a home that only root may enter.
@@ -81,7 +81,7 @@ def binaries(home: Path, cache: Path) -> Path:
     version = home / "postgres" / "PG_VERSION"
     major = version.read_text().strip() if version.exists() else MAJOR
     if os.geteuid() == 0 and not _is_public(cache):
-        cache = ROOT_CACHE
+        cache = default_cache()  # programs, unlike data, are found by their full path
     return programs.install(cache, [f"postgresql={major}", "pgvector>=0.8"]) / "bin"
 
 
