@@ -88,10 +88,15 @@ def health(server: str) -> Health | None:
     return None
 
 
-def _turn(home: Path) -> FileLock:
+@contextlib.contextmanager
+def _turn(home: Path) -> Iterator[None]:
     """Clients that start together take turns, so the first spawns the daemon and the rest find it."""
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return FileLock(home / "launch.lock")
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(home / "launch.lock"):
+            yield
+    except OSError as error:
+        raise Unavailable(f"Cannot use {home}: {error}. Mend that, or set another CORTEX_HOME.") from None
 
 
 def _is_replaceable(home: Path, found: Health) -> bool:

@@ -98,7 +98,7 @@ async def load(db: asyncpg.Connection, path: Path) -> None:
 
 
 async def _clear(db: asyncpg.Connection) -> list[asyncpg.Record]:
-    """Drop what the migrations made, and nothing else. Returns the counters of the projects that were there."""
+    """Drop what the migrations made, and nothing else. Returns the counters that projects had."""
     if not (applied := await migrate.applied(db)):
         return []
     counters = await db.fetch(SQL["counters"])

@@ -1,0 +1,3 @@
+"""Have systemd or launchd run the daemon."""
+
+GROUP = "Run the daemon"
