@@ -27,6 +27,7 @@ def fill(cortex):
     others = lines(
         {"record": "link", "source": change.id, "target": new.id, "type": "implements"},
         {"record": "alias", "type": "path", "alias": "billing.py", "value": "pay.py"},
+        {"record": "reading", "memory_id": change.id, "characters": 5},
     )
     assert not cortex.import_lines(others).refused
     return change, old, new

@@ -29,6 +29,7 @@ CARRIED = {
     "anchor": Table("anchors", where=SQL["anchor_is_not_implied"], on_conflict=SQL["anchor_gains_detail"]),
     "link": Table("links"),
     "alias": Table("aliases"),
+    "reading": Table("readings"),
 }
 DERIVED = {"headings", "passages", "recall_state"}  # rebuilt from what is carried
 TRANSIENT = {"jobs", "claims"}

@@ -53,5 +53,5 @@ async def decide_merge(writer: Writing, ask: MergeIn) -> Merges:
 @router.post("/ask")
 async def ask_question(reader: Reading, ask: AskIn) -> Answer:
     """An answer from current facts and the best passages, with citations."""
-    personal = await projects.find(reader.db, PERSONAL) if reader.caller.name == "owner" else None
+    personal = await projects.find(reader.db, PERSONAL) if reader.caller.may_read(PERSONAL) else None
     return await answering.answer(reader.services, reader.project, personal, ask)

@@ -12,7 +12,7 @@ from cortex_memory.protocol.tokens import daemon_token, save_token
 # What any token may call, since the reply holds only what is its own.
 SHARED = {("GET", "/v1/caller"), ("GET", "/v1/projects"), ("POST", "/v1/search")}
 # The POST routes that only read. One that is added here must change nothing.
-QUESTIONS = {"/search", "/context", "/trails", "/commits/unknown"}
+QUESTIONS = {"/search", "/context", "/trails", "/commits/unknown", "/cautions", "/ask"}
 PROJECT = "/v1/projects/{project}"
 
 
@@ -69,6 +69,23 @@ def test_a_token_for_every_project_is_still_not_the_owner(daemon, passed, token,
     assert {route for route in reached if not route[1].startswith(PROJECT)} == SHARED | {("GET", "/health")}
     with daemon.client("_personal", token=everything) as personal, pytest.raises(Forbidden):
         personal.memories()
+
+
+def test_the_owners_preferences_reach_only_a_token_that_names_them(daemon, cortex, token):
+    with daemon.client("_personal") as personal:
+        personal.write("fact", subject="owner", predicate="prefers", object="rooibos")
+        try:
+            for scope, shown in (([cortex.project], False), (["*"], False), (["*", "_personal"], True)):
+                with daemon.client(cortex.project, token=token(*scope).token) as client:
+                    question = "What does the owner prefer? rooibos"
+                    replies = (
+                        client.context().text,
+                        client.post("/ask", {"query": question}, dict),
+                        client.post("/v1/search", {"query": question}, dict),
+                    )
+                assert ["prefers rooibos" in str(reply) for reply in replies] == [shown] * 3
+        finally:
+            personal.request("DELETE", "")
 
 
 def test_a_token_is_named_in_the_audit_log_until_it_is_revoked(daemon, cortex, token):

@@ -1,0 +1,137 @@
+"""Seeded damage to good input: our parsers give a result or a clear refusal, and never crash or hang."""
+
+import io
+import json
+import random
+from datetime import UTC, datetime
+
+import pytest
+
+from cortex_memory.client.docs import parsing
+from cortex_memory.client.git.patches import read_patches
+from cortex_memory.client.transfer import claude_memory, jsonl, mcp_memory
+from cortex_memory.client.transfer.uploading import Report
+from cortex_memory.daemon.recall import citations, dates
+from tests import servers
+from tests.daemons import Daemon, database
+from tests.filling import export, fill, lines
+from tests.repos import Repo
+
+ODD_VALUES = [
+    *(
+        None,
+        True,
+        0,
+        -1,
+        2**31,
+        2**64,
+        1e308,
+        float("nan"),
+        "",
+        " ",
+        "\0",
+        "\ud83d",
+        "x" * 3000,
+        "m_1",
+        "memory",
+    ),
+    *("0001-01-01T00:00:00+23:59", "9999-12-31", "2026-01-01T00:00:00+23:00", "1900-01-01"),
+    *([], [None], [[]], ["a", 1], {}, {"\0": "\ud83d"}, {"a": float("inf")}),
+]
+ODD_TEXTS = [
+    *"\n\r\0\\\"'#:|>[]{}(-\t\u2028\u0130\u0663",
+    "---\n",
+    "@@ -1 +1 @@",
+    "9" * 5000,
+    "\\U",
+    "!!",
+    "\ufeff",
+]
+
+
+def damaged_texts(text, count=400):
+    rng = random.Random(text)
+    for _ in range(count):
+        result = text
+        for _ in range(rng.randint(1, 4)):
+            at = rng.randrange(len(result) + 1)
+            result = (
+                result[:at]
+                + rng.choice(ODD_TEXTS) * rng.choice([0, 1, 1, 3])
+                + result[at + rng.randrange(8) :]
+            )
+        yield result
+
+
+def damaged(value, rng):
+    """`value` with one part, at any depth, replaced by an odd one."""
+    if not isinstance(value, dict | list) or not value or rng.random() < 0.1:
+        return rng.choice(ODD_VALUES)
+    copy = value.copy()
+    place = rng.choice(list(copy) if isinstance(copy, dict) else range(len(copy)))
+    copy[place] = damaged(copy[place], rng)
+    return copy
+
+
+def damaged_lines(records, count):
+    rng = random.Random(1)
+    return lines(*(damaged(rng.choice(records), rng) for _ in range(count)))
+
+
+@pytest.fixture
+def cortex(tmp_path):
+    with servers.postgres() as admin, database(admin) as dsn, Daemon(dsn, tmp_path) as daemon:
+        client = daemon.client()
+        yield client
+        client.close()
+
+
+def test_a_damaged_export_is_stored_or_refused_and_the_project_still_reads(cortex):
+    fill(cortex)
+    records = [json.loads(line) for line in export(cortex).splitlines()]
+    result = cortex.import_lines(damaged_lines(records, 1500))
+    assert result.stored and result.stored + len(result.refused) == 1500
+    note = cortex.write("knowledge", title="Zeppelins need mooring")
+    assert cortex.search("zeppelins").hits[0].id == note.id and note.id in cortex.context().shown
+    for memory in cortex.memories(history=True, limit=500).memories:
+        cortex.request("GET", f"/memories/{memory.id}/revisions")
+    assert not cortex.import_lines(export(cortex)).refused
+
+
+@pytest.mark.parametrize("read", [jsonl.lines, mcp_memory.lines])
+def test_damaged_import_files(read):
+    records = [
+        {"type": "entity", "name": "Ann", "entityType": "person", "observations": ["Speaks Basque"]},
+        {"type": "relation", "from": "Ann", "to": "Acme", "relationType": "works_at"},
+        {"kind": "commitment", "title": "Ship", "at": "2026-03-02 09:30", "due": "2026-03-03"},
+    ]
+    nested = [b'{"tags":' + b"[" * depth + b"]" * depth + b"}" for depth in range(100, 20_000, 100)]
+    file = damaged_lines(records, 1000) + "".join(damaged_texts(lines(*records).decode())).encode()
+    report = Report()
+    assert list(read(io.BytesIO(b"\n".join([file, *nested])), report)) and report.refused
+
+
+def test_damaged_notes_and_documents():
+    good = '---\nname: "tabs"\ndescription: >\n  Use tabs\n---\n# Tabs\n## Context\nWhy\n## Decision\nTabs\n'
+    floods = (odd * 50_000 for odd in ("\n", " ", "---\n", "name:\n ", "# ", "> ", "- ["))
+    for text in [*damaged_texts(good), *(f"---\n{flood}\n---\n{flood}" for flood in floods)]:
+        assert claude_memory.note("tabs.md", text)["title"]
+        assert all(note.title for note in parsing.parse("adr/1.md", text.replace("\r", "\n")))
+
+
+def test_damaged_citations_and_dates():
+    good = "Revert 1a2b3c4d (#12) of 3 weeks ago, on March 2, 2026, in the last 10 days or 2026-02-30"
+    for text in [*damaged_texts(good), "#1" * 100_000, "a" * 200_000]:
+        assert len(citations.citations(text, text)) <= citations.MOST_CITATIONS
+        citations.uncited(text, text)
+        dates.period(text[:10_000], datetime(2026, 3, 2, tzinfo=UTC))
+
+
+def test_diffs_of_files_that_look_like_diffs(tmp_path):
+    repo = Repo(tmp_path / "repo")
+    names = ["a b.py", 'quo"te.py', "tab\t.py", "back\\slash.py", "é\n.py", "b/ b/x.py"]
+    texts = damaged_texts("diff --git a/x b/x\n--- a/x\n++ b/x\n@@ -1 +1,2 @@\n#\n+one\n", 10 * len(names))
+    commits = [{name: next(texts).replace("\0", "") + f"{n}\n" for name in names} for n in range(10)]
+    patches = read_patches(repo.path, [(repo.commit("Edit", files), None) for files in commits])
+    assert [set(patch.added) for patch in patches.values()] == [set(names)] * 10
+    assert len({patch.id for patch in patches.values()}) == 10
