@@ -37,8 +37,8 @@ def lines(folder: Path, report: Report) -> Iterator[Line]:
             text = path.read_text(encoding="utf-8-sig")
             if name.lower() == "memory.md":  # what it says of the other files, they say themselves
                 text = _POINTER.sub(lambda line: "" if line[1] in files else line[0], text)
-                if not re.search(r"(?m)^[ \t]*[^#\s]", text):
-                    continue
+            if not re.search(r"(?m)^[ \t]*[^#\s]", text):  # headings at most
+                continue
             at = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat()
             yield as_line(name, note(name, text) | {"at": at})
         except UnicodeDecodeError:
