@@ -1,0 +1,1 @@
+"""Conversations: append-only messages, found through episodes and cited by range."""

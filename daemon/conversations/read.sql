@@ -1,0 +1,22 @@
+-- name: sessions
+SELECT s.*, (
+    SELECT coalesce(sum(tokens), 0) FROM injections i WHERE (i.project_id, i.session_id) = ($1, s.id)
+) AS injected_tokens
+FROM sessions s
+WHERE project_id = $1 AND ($2::text IS NULL OR id = $2) AND ($3::text IS NULL OR agent = $3)
+    AND (updated_at, id) < (coalesce((SELECT updated_at FROM sessions WHERE project_id = $1 AND id = $4), 'infinity'), $4)
+ORDER BY updated_at DESC, id DESC LIMIT $5;
+
+-- name: openings
+SELECT n, role, tool, call_id, paths, failed,
+    CASE WHEN role = 'tool' OR tool IS NOT NULL THEN '' ELSE left(text, 400) END AS text
+FROM messages WHERE project_id = $1 AND session_id = $2 ORDER BY n;
+
+-- name: page
+SELECT * FROM (
+    SELECT *, sum(octet_length(text)) OVER (ORDER BY n) - octet_length(text) AS before
+    FROM messages WHERE project_id = $1 AND session_id = $2 AND n BETWEEN $3 AND $4
+) counted WHERE before < $5 ORDER BY n;
+
+-- name: injections
+SELECT * FROM injections WHERE project_id = $1 AND session_id = $2 ORDER BY n;
