@@ -67,6 +67,8 @@ def claude(machine, cwd, prompt, steps=(), flags=(), env=None):
         tools = ["mcp__cortex", "mcp__plugin_cortex_cortex", "Bash(git *)", "Read", "Edit", "Write"]
         command = [program("claude"), "-p", prompt, *flags, "--allowedTools", *tools]
         ours = CLAUDE_QUIET | {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": KEY}
+        # A script cannot ask again for a tool, and a busy machine loads the shim in over the usual 5 s.
+        ours |= {"MCP_CONNECT_TIMEOUT_MS": "120000", "MCP_TIMEOUT": "120000"}
         return _converse(machine, model, command, cwd, ours | (env or {}))
 
 
