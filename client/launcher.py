@@ -130,7 +130,7 @@ def _last_words(output: Path) -> str:
 
 def _spawn(settings: Settings, output: Path) -> subprocess.Popen[bytes]:
     given = {f"CORTEX_{name.upper()}": str(value) for name, value in settings if value is not None}
-    if settings.embed_model and Path(settings.embed_model).is_dir():
+    if settings.embed_model and not settings.ollama and Path(settings.embed_model).is_dir():
         given["CORTEX_EMBED_MODEL"] = str(Path(settings.embed_model).absolute())
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("CORTEX_")}
     output.parent.mkdir(mode=0o700, exist_ok=True)
