@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 
+from cortex_memory.client.curation import note_opened
 from cortex_memory.client.follow import calls, checked
 from cortex_memory.client.follow.sync import catch_up
 from cortex_memory.client.follow.why import explain
@@ -29,6 +30,7 @@ def expand(workspace: Workspace, ref: str) -> tuple[Reply, str]:
             raise
         why = explain(workspace, ref)
         return why, why.text
+    note_opened(workspace.client, memory)
     return memory, "\n".join([*_preface(workspace, memory, ref), render.whole(memory)])
 
 

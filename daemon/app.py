@@ -23,6 +23,7 @@ from cortex_memory.daemon.postgres import cluster
 from cortex_memory.daemon.postgres.pool import open_pool
 from cortex_memory.daemon.recall import embedding, tuning
 from cortex_memory.daemon.services import Services
+from cortex_memory.daemon.upkeep import reflect, rivals
 from cortex_memory.protocol.presence import VERSION
 from cortex_memory.protocol.settings import Settings
 from cortex_memory.protocol.tokens import daemon_token
@@ -46,7 +47,12 @@ async def open_services(settings: Settings, embedder: Embedder | None = None) ->
 
 def handlers(services: Services) -> dict[str, jobs.Handler]:
     """The kinds of job that this daemon takes."""
-    found: dict[str, jobs.Handler] = {"embed": embedding.embed, "tune": tuning.tune}
+    found: dict[str, jobs.Handler] = {
+        "embed": embedding.embed,
+        "tune": tuning.tune,
+        "compare": rivals.compare,
+        "reflect": reflect.when_idle,
+    }
     if services.redis:
         found["publish"] = events.publish
     if services.settings.llm_url:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cortex_memory.client.api import Cortex
+from cortex_memory.client.curation import rivals_text
 from cortex_memory.client.follow import checked
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol import render
@@ -30,4 +31,4 @@ class Call:
                 "Cortex cannot be reached, so this is spooled and will be delivered later. Do not resend it."
             )
         verb = "Revised" if memory.revision > 1 else "Recorded"
-        return f"{verb} in project {self.client.project}: {render.line(memory)}"
+        return f"{verb} in project {self.client.project}: {render.line(memory)}{rivals_text(memory)}"

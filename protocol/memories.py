@@ -37,6 +37,11 @@ def own() -> Any:
     return Field(default=None, exclude_if=_absent)
 
 
+class Rival(Reply):
+    id: str
+    title: str
+
+
 class Memory(Reply):
     id: str
     kind: Kind
@@ -57,6 +62,7 @@ class Memory(Reply):
     updated_at: datetime
     valid_to: datetime | None = None
     superseded_by: str | None = None
+    may_replace: list[Rival] | None = own()  # only in the reply to a write
 
     repository: str | None = own()
     sha: str | None = own()

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from cortex_memory.protocol import limits
 from cortex_memory.protocol.drafts import Label
-from cortex_memory.protocol.memories import Kind
+from cortex_memory.protocol.memories import Kind, own
 from cortex_memory.protocol.wire import Instant, Name, Paths, Reply, Request
 
 
@@ -71,6 +71,7 @@ class Hit(Reply):
     score: float
     at: datetime
     status: str
+    outdated_by: str | None = own()  # a newer memory that seems to reverse this one
     sha: str | None = None
     branch: str | None = None
     agent: str | None = None

@@ -25,7 +25,7 @@ def line(item: Memory | Hit) -> str:
         getattr(item, "category", None) or item.kind,
         item.sha and item.sha[:10],
         f"{item.at.astimezone():%Y-%m-%d}",
-        item.status,
+        f"possibly outdated by {newer}" if (newer := getattr(item, "outdated_by", None)) else item.status,
         (due := getattr(item, "due", None)) and f"due {due.astimezone():%Y-%m-%d}",
         (end := getattr(item, "valid_to", None)) and f"until {end.astimezone():%Y-%m-%d}",
         item.agent and f"by {one_line(item.agent, 40)}",
@@ -63,6 +63,7 @@ def whole(memory: Memory) -> str:
     labels = {
         "Title": memory.title if one_line(memory.title) != memory.title else None,
         "Key": memory.key if memory.key not in (memory.id, memory.sha) else None,
+        "Revision": memory.revision if memory.revision > 1 else None,
         "Commit": memory.sha,
         "Branch": memory.branch,
         "Author": memory.author,

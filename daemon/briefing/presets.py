@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cortex_memory.daemon.briefing import files, promises, sections
+from cortex_memory.daemon.briefing import conflicts, files, promises, sections
 from cortex_memory.daemon.briefing.packing import pack
 from cortex_memory.daemon.briefing.relevant import relevant
 from cortex_memory.daemon.briefing.sections import Ask, Source
@@ -23,6 +23,7 @@ FOR_PATHS: list[Source] = [
 
 OVERVIEW: list[Source] = [
     sections.decisions,
+    conflicts.unresolved,
     promises.still_open,
     sections.open_features,
     promises.facts,
@@ -40,5 +41,5 @@ def for_context(request: ContextIn) -> list[Source]:
 
 
 async def brief(ask: Ask, sources: Sequence[Source]) -> ContextOut:
-    found = [section for source in sources for section in await source(ask)]
+    found = await conflicts.marked(ask, [section for source in sources for section in await source(ask)])
     return pack(found, ask.request.budget, ask.request.exclude).model_copy(update={"notices": ask.notices})

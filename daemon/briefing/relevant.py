@@ -34,7 +34,7 @@ async def relevant(ask: Ask) -> list[Section]:
     linked = await read.select(db, ask.project.id, _LINKED, [memory.id for memory in memories[:LINKED_FROM]])
     return [
         Section("Most relevant", [item(memory) for memory in memories]),
-        Section("Linked to those", [item(memory) for memory in linked]),
+        Section("Linked to those", [item(memory) for memory in without_repeats([*memories, *linked])]),
     ]
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from cortex_memory.daemon.facts.validity import dated_in_order
-from cortex_memory.daemon.memory import merge, read
+from cortex_memory.daemon.memory import merge, read, tombstones
 from cortex_memory.daemon.memory.write import AnchorRow, Step, Write
 from cortex_memory.protocol.drafts import AnyDraft
-from cortex_memory.protocol.errors import Conflict, CortexError, NotFound
+from cortex_memory.protocol.errors import Conflict, CortexError, Invalid, NotFound
 from cortex_memory.protocol.memories import Memory
 
 _REQUESTS = "SELECT request_id, memory_id FROM events WHERE project_id = $1 AND request_id = ANY($2)"
@@ -19,19 +19,22 @@ WHERE project_id = $1 AND type = 'commit' AND value = ANY($2) AND detail = 'form
 
 
 async def save(write: Write, draft: AnyDraft) -> Memory:
-    [outcome] = await save_all(write, [draft])
+    [outcome] = await save_all(write, [draft], deliberate=True)
     if isinstance(outcome, CortexError):
         raise outcome
     return outcome
 
 
-async def save_all(write: Write, drafts: Sequence[AnyDraft]) -> list[Memory | CortexError]:
+async def save_all(
+    write: Write, drafts: Sequence[AnyDraft], deliberate: bool = False
+) -> list[Memory | CortexError]:
     """Save drafts as if one by one, in a fixed number of queries. A refused draft stops no other."""
     batch = await _load(write, drafts)
     outcomes: list[Memory | CortexError] = []
-    for draft in dated_in_order(drafts, write.now):
+    barred = await tombstones.barred(write, drafts, deliberate)
+    for draft, is_purged in zip(dated_in_order(drafts, write.now), barred, strict=True):
         try:
-            outcomes.append(batch.add(draft))
+            outcomes.append(Invalid(tombstones.REFUSAL) if is_purged else batch.add(draft))
         except CortexError as refusal:
             outcomes.append(refusal)
     settled = await write.apply(batch.steps)

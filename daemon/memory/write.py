@@ -109,11 +109,18 @@ class Write:
 
 
 @asynccontextmanager
-async def writing(services: Services, project: str, actor: str) -> AsyncIterator[Write]:
+async def writing(
+    services: Services, project: str, actor: str, dry_run: bool = False
+) -> AsyncIterator[Write]:
     """Writes to one project take turns. Call no model and no network while one is open."""
     async with services.pool.acquire() as db, db.transaction():
         write = Write(db, await projects.lock(db, project), actor, datetime.now(UTC))
+        if dry_run:
+            await db.execute("SAVEPOINT dry_run")
         yield write
+        if dry_run:
+            await db.execute("ROLLBACK TO dry_run")
+            return
         if write.events:
             await db.execute(SQL["events"], write.project.id, write.events, write.events[-1]["seq"])
         if services.redis and any(event.get("change") for event in write.events):

@@ -11,6 +11,7 @@ from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.projects import Project
 from cortex_memory.daemon.recall import tuning
 from cortex_memory.daemon.services import Services
+from cortex_memory.daemon.upkeep import rivals
 
 SQL = load_queries(__name__)
 BATCH = 16
@@ -33,6 +34,7 @@ async def embed(services: Services, job: jobs.Job) -> bool:
         vector_seq = await services.pool.fetchval(SQL["vector_seq"], job.project.id)
         await services.indexes.current(services.pool, job.project, space, vector_seq)
         return True
+    await rivals.after_indexing(services, job.project)
     if await tuning.is_due(services, job.project, space):  # Only now: it weighs vectors too.
         await jobs.enqueue(services.pool, job.project, ["tune"])
         services.wake["tune"].set()

@@ -1,6 +1,7 @@
 """Ranked ids, to the hits that a reply shows."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from cortex_memory.daemon.postgres.pool import Db
@@ -20,10 +21,10 @@ TITLE_BYTES = 300
 Rows = Mapping[str, Mapping[str, Any]]
 
 
-async def fetch(db: Db, project: Project, ranked: Sequence[Ranked]) -> Rows:
+async def fetch(db: Db, project: Project, ranked: Sequence[Ranked], as_of: datetime | None) -> Rows:
     """By id: what a hit shows of each memory, and the `text` of its best passage."""
     ids, positions = [item.id for item in ranked], [item.position for item in ranked]
-    return {row["id"]: dict(row) for row in await db.fetch(SQL["hits"], project.id, ids, positions)}
+    return {row["id"]: dict(row) for row in await db.fetch(SQL["hits"], project.id, ids, positions, as_of)}
 
 
 def shown(ranked: Sequence[Ranked], rows: Rows, query: SearchIn) -> list[Hit]:
@@ -33,8 +34,9 @@ def shown(ranked: Sequence[Ranked], rows: Rows, query: SearchIn) -> list[Hit]:
 
 def _hit(item: Ranked, row: Mapping[str, Any], sought: set[str], explain: bool) -> Hit:
     text = row["text"].removeprefix(" ".join(row["title"].split())).lstrip()
+    status = "possibly_outdated" if row["outdated_by"] else row["status"]
     return Hit(
-        **{**row, "title": clip(row["title"], TITLE_BYTES)},
+        **{**row, "title": clip(row["title"], TITLE_BYTES), "status": status},
         snippet=snippet(text, sought),
         score=round(item.score, 4),
         signals={name: round(share, 4) for name, share in item.shares.items()} if explain else None,

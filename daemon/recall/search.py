@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from cortex_memory.daemon.models.onnx import ModelDown
 from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.projects import Project
-from cortex_memory.daemon.recall import hits, questions, ranking, signals
+from cortex_memory.daemon.recall import hits, questions, ranking, revising, signals
 from cortex_memory.daemon.recall.index import Index
 from cortex_memory.daemon.recall.words import shas, words
 from cortex_memory.daemon.services import Services
@@ -26,6 +26,7 @@ class Measured:
     found: signals.Candidates
     weights: ranking.Weights
     notices: list[str]
+    view: revising.View
 
 
 async def search(services: Services, project: Project, query: SearchIn) -> SearchOut:
@@ -35,10 +36,14 @@ async def search(services: Services, project: Project, query: SearchIn) -> Searc
         is_rrf = query.fusion == "rrf"
         shares = ranking.reciprocal_ranks(found) if is_rrf else ranking.summed(found, measured.weights)
         ranked = ranking.best(measured.index, found, shares, max(query.limit, ranking.RERANKED))
-        rows = await hits.fetch(services.pool, project, ranked)
+        rows = await hits.fetch(services.pool, project, ranked, query.as_of)
         ranked = [item for item in ranked if item.id in rows]
         with _or_notice(notices, "Not reranked."):
             ranked = await _rerank(services, query, ranked, rows)
+        ranked = revising.revised(measured.view, ranked, rows)[: query.limit]
+        if added := [item for item in ranked if item.id not in rows]:
+            rows = {**rows, **await hits.fetch(services.pool, project, added, query.as_of)}
+            ranked = [item for item in ranked if item.id in rows]
         return SearchOut(hits=hits.shown(ranked, rows, query), weak=ranking.is_weak(found), notices=notices)
 
 
@@ -65,8 +70,10 @@ async def measure(services: Services, project: Project, query: SearchIn) -> Meas
     now, floor = query.now or query.as_of or datetime.now(UTC), space.floor if space else 0
     renames, terms = known["renames"], known["terms"].split()
     question = questions.question(index, query, now, terms, vector, renames, known["commits"], floor)
-    found = signals.measure(index, question, questions.visible(index, query, renames))
-    return Measured(index, found, {**ranking.DEFAULT_WEIGHTS, **(known["weights"] or {})}, notices)
+    visible = questions.visible(index, query, renames)
+    found = signals.measure(index, question, visible)
+    weights = {**ranking.DEFAULT_WEIGHTS, **(known["weights"] or {})}
+    return Measured(index, found, weights, notices, revising.View(index, visible, found, now))
 
 
 async def _rerank(

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from cortex_memory.client import references, register, searching
+from cortex_memory.client import curation, references, register, searching
 from cortex_memory.client.follow import checked
 from cortex_memory.client.follow.sync import catch_up
 from cortex_memory.mcp_shim.call import Call
@@ -108,10 +108,12 @@ def get_patterns(
     call: Call, query: Annotated[str, "A topic, in English; the newest if left out"] = ""
 ) -> str:
     """The project's recorded patterns and conventions."""
+    proposed = curation.proposals_text(call.client, query)
     if query.strip():
-        return _search(call, query, kinds=["knowledge"], category="pattern", limit=6)
+        return _search(call, query, kinds=["knowledge"], category="pattern", limit=6) + proposed
     patterns = call.client.memories(category="pattern", limit=10).memories
-    return "\n".join(render.entry(pattern, pattern.body) for pattern in patterns) or "No pattern is recorded."
+    recorded = "\n".join(render.entry(pattern, pattern.body) for pattern in patterns)
+    return (recorded + proposed).strip() or "No pattern is recorded."
 
 
 def check_feature_exists(call: Call, query: Annotated[str, "The feature, in English"]) -> str:

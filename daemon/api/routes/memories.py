@@ -7,6 +7,7 @@ from fastapi import Body, Query
 from cortex_memory.daemon.api.access import Reading, Writing, project_router
 from cortex_memory.daemon.memory import read
 from cortex_memory.daemon.memory.save import save
+from cortex_memory.daemon.upkeep.rivals import named_in_reply
 from cortex_memory.protocol.drafts import AnyDraft, ChangeIn
 from cortex_memory.protocol.memories import Memories, Memory, Revisions
 from cortex_memory.protocol.recall import Listing
@@ -34,9 +35,14 @@ async def register_change(writer: Writing, change: ChangeIn) -> Memory:
 
 @router.post("/memories")
 async def write_memory(writer: Writing, draft: Annotated[AnyDraft, Body(discriminator="kind")]) -> Memory:
-    """Record a memory. The same key revises; `supersedes` retires."""
+    """Record a memory. The same key revises; `supersedes` retires.
+
+    The reply's `may_replace` names live notes that a new decision or piece of knowledge may contradict.
+    """
     async with writer.begin() as write:
-        return await save(write, draft)
+        memory = await save(write, draft)
+    rivals = await named_in_reply(writer.services.pool, write.project.id, memory)
+    return memory.model_copy(update={"may_replace": rivals}) if rivals else memory
 
 
 @router.get("/memories")

@@ -1,0 +1,41 @@
+"""Keeps what was purged from coming back with an import or a late delivery."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+
+from cortex_memory.daemon.memory.write import Write
+from cortex_memory.protocol.drafts import AnyDraft
+
+REFUSAL = "This was purged, so it is left out. To have it back, record it again with a single write."
+_ADD = "INSERT INTO tombstones SELECT $1, unnest($2::text[]) ON CONFLICT DO NOTHING"
+_FIND = "SELECT digest FROM tombstones WHERE project_id = $1 AND digest = ANY($2)"
+
+
+def digest(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()
+
+
+async def add(write: Write, digests: Iterable[str]) -> None:
+    await write.db.execute(_ADD, write.project.id, list(digests))
+
+
+async def barred(write: Write, drafts: Sequence[AnyDraft], deliberate: bool) -> list[bool]:
+    """For each draft, whether it was purged. Someone who writes it again on purpose may."""
+    if not write.project.epoch:  # nothing was ever purged
+        return [False] * len(drafts)
+    marks = [_marks(draft, deliberate) for draft in drafts]
+    sought = [mark for some in marks for mark in some]
+    found = {row["digest"] for row in await write.db.fetch(_FIND, write.project.id, sought)} if sought else ()
+    return [any(mark in found for mark in some) for some in marks]
+
+
+def _marks(draft: AnyDraft, deliberate: bool) -> list[str]:
+    marks = [digest("request", draft.request_id)] if draft.request_id else []
+    if deliberate and draft.origin in ("agent", "user"):
+        return marks
+    if draft.key:
+        marks.append(digest("key", draft.kind, draft.key))
+    if draft.kind != "change":  # many commits share their words
+        values = draft.values()
+        marks.append(digest("words", values["title"], values.get("body", "")))
+    return marks

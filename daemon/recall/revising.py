@@ -1,0 +1,88 @@
+"""Revises the first hits by what happened to them since: use, links and later word. Pure."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from cortex_memory.daemon.recall.columns import Floats, Mask, Rows
+from cortex_memory.daemon.recall.index import Index
+from cortex_memory.daemon.recall.ranking import Ranked
+from cortex_memory.daemon.recall.signals import Candidates
+from cortex_memory.daemon.upkeep import use
+
+NOTES = ("decision", "knowledge")
+MOST_GAINED = 0.10
+MOST_FADED = 0.05
+WALKED_FROM = 3
+WALKED_SHARE = 0.6
+"""Of a hit's score, what a memory that is linked to it gets at least."""
+STEP = 0.001
+
+Facts = Mapping[str, Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class View:
+    """What one search sees."""
+
+    index: Index
+    visible: Mask
+    found: Candidates
+    now: datetime
+
+    def sees(self, id: str) -> bool:
+        row = self.index.row_of.get(id, len(self.visible))
+        return row < len(self.visible) and bool(self.visible[row])
+
+
+def is_note(kind: str, origin: str) -> bool:
+    """Something that was written down to be followed, and so can be withdrawn."""
+    return kind == "decision" or (kind == "knowledge" and origin in ("agent", "user"))
+
+
+def revised(view: View, ranked: Sequence[Ranked], facts: Facts) -> list[Ranked]:
+    """May add memories that were not ranked."""
+    items = {item.id: _by_use(item, facts[item.id], view.now) for item in ranked}
+    for item in _ordered(items)[:WALKED_FROM]:
+        for id in [id for id in facts[item.id]["linked"] if view.sees(id)][:WALKED_FROM]:
+            _lift(items, id, WALKED_SHARE * (item.score - item.shares.get("exact", 0)), "linked")
+    for item in sorted(ranked, key=lambda item: facts[item.id]["at"]):
+        for id in filter(view.sees, (facts[item.id]["outdated_by"], facts[item.id]["superseded_by"])):
+            if "exact" not in item.shares:
+                _lift(items, id, items[item.id].score + STEP, "newer")
+    return _ordered(items)
+
+
+def _by_use(item: Ranked, facts: Mapping[str, Any], now: datetime) -> Ranked:
+    uses = list(zip(facts["used_at"] or (), facts["helped"] or (), strict=True))
+    change = MOST_GAINED * use.activation(uses, now)
+    if not facts["pinned"] and (facts["kind"], facts["status"]) != ("decision", "active"):
+        change -= MOST_FADED * use.neglect(max([facts["updated_at"], *(at for at, _ in uses)]), now)
+    return _added(item, change * abs(item.score - item.shares.get("exact", 0)), "use") if change else item
+
+
+def centred(index: Index, rows: Rows) -> Floats:
+    """Each memory's first passage as a unit vector, seen from the project's centre. Zero if it has none."""
+    passages = index.first_passage.values[rows]
+    vectors = (index.vectors.take(passages) - index.vectors.centre) * index.embedded.values[passages, None]
+    unit: Floats = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
+    return unit
+
+
+def _lift(items: dict[str, Ranked], id: str, score: float, why: str) -> None:
+    item = items.get(id, Ranked(id, 0, 0, {}))
+    if score > item.score:
+        items[id] = _added(item, score - item.score, why)
+
+
+def _added(item: Ranked, share: float, why: str) -> Ranked:
+    return replace(
+        item, score=item.score + share, shares=item.shares | {why: item.shares.get(why, 0) + share}
+    )
+
+
+def _ordered(items: Mapping[str, Ranked]) -> list[Ranked]:
+    return sorted(items.values(), key=lambda item: -round(item.score, 6))

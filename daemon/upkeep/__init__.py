@@ -1,0 +1,1 @@
+"""Keeping memory true: corrections, links, reversals, use and reflection."""

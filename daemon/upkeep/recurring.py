@@ -1,0 +1,73 @@
+"""Finds what recurs: notes that repeat each other, and fixes of the same sort. Pure."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from cortex_memory.daemon.upkeep.wording import claim, content, stems
+from cortex_memory.protocol.memories import Memory
+
+FEWEST_FIXES = 3
+SAME_WORDS = 0.8
+
+_FIX = re.compile(
+    r"(?i)\b(?:(?:hot|bug)?fix(?:e[sd]|ing)?|bugs?|repair\w*|correct(?:s|ed)?|resolve[sd]?|avoid|prevent\w*|guard"
+    r"|missing|crash\w*|leak\w*|regression|work ?around|broke\w*)\b"
+)
+_SAYS_NOTHING = stems(
+    "fix hotfix bugfix bug repair correct resolve avoid prevent add make more some after before"
+)
+
+
+@dataclass(frozen=True)
+class Recurrence:
+    key: str
+    phrase: str
+    fixes: list[Memory]
+
+
+def repeats(notes: Sequence[Memory]) -> list[list[Memory]]:
+    """Groups of notes with the same words in their titles and nearly the same below, oldest first."""
+    groups: dict[object, list[list[Memory]]] = defaultdict(list)
+    for note in sorted(notes, key=lambda note: (note.at, note.id)):
+        said = claim(note)
+        alike = groups[said.stems, said.is_negative, frozenset(said.turned_down)]
+        if group := next((group for group in alike[-10:] if _agree(group[0], note)), None):
+            group.append(note)
+        elif said.stems:
+            alike.append([note])
+    return [group for alike in groups.values() for group in alike if len(group) > 1]
+
+
+def _agree(one: Memory, other: Memory) -> bool:
+    a, b = stems(one.text), stems(other.text)
+    return len(a & b) >= SAME_WORDS * min(len(a), len(b))
+
+
+def recurring_fixes(changes: Sequence[Memory], cited: Collection[str]) -> Iterator[Recurrence]:
+    """Fixes that share a phrase, commonest first. Each fix counts towards one pattern only."""
+    by_phrase: dict[str, dict[str, Memory]] = defaultdict(dict)
+    spelling: dict[str, str] = {}
+    for change in changes:
+        if _FIX.search(change.title):
+            reason = change.body if change.origin != "import" else ""
+            for key, phrase in (*_phrases(change.title), *_phrases(reason)):
+                by_phrase[key][change.id] = change
+                spelling.setdefault(key, phrase)
+    taken = set(cited)
+    for key, sharing in sorted(by_phrase.items(), key=lambda entry: -len(entry[1])):
+        fixes = [fix for id, fix in sharing.items() if id not in taken]
+        if len(fixes) >= max(FEWEST_FIXES, len(sharing) / 2):
+            taken.update(sharing)
+            yield Recurrence(key, spelling[key], fixes)
+
+
+def _phrases(text: str) -> Iterator[tuple[str, str]]:
+    """Two words side by side in a clause: their stems, and as they were written."""
+    for clause in re.split(r"[:;,()\n]|\. ", text[:400]):
+        for one, other in pairwise(content(clause)):
+            is_telling = not any(word.is_number or word.stem in _SAYS_NOTHING for word in (one, other))
+            if is_telling and other.after == one.text.lower():
+                yield f"{one.stem}-{other.stem}", f"{one.text} {other.text}"

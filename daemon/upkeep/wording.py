@@ -1,0 +1,110 @@
+"""Reads a note's English for what it asserts and what it turns down. Pure."""
+
+import re
+from dataclasses import dataclass
+
+from py_rust_stemmers import SnowballStemmer
+
+from cortex_memory.protocol.memories import Memory
+
+READ_CHARS = 400
+
+_STEMMER = SnowballStemmer("english")
+_TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W_]+(?:[._]\w+)*[+#]*")
+# Function words, and the verbs that any choice may be put in: "keep X in Y" says what "X lives in Y" says.
+_EMPTY = re.compile(
+    r"""an?|the|this|that|these|those|its?|we|our|us|you|your|they|their|s|t|is|are|was|were|be|been|being|has
+    |have|had|do|does|don|doesn|will|shall|should|must|may|can|cannot|to|of|in|into|on|at|by|for|from|with|as
+    |via|through|over|and|or|but|if|when|so|than|then|all|any|every|each|everything|only|also|always|again|now
+    |no|not|never|up|out|off|back|instead|longer|us(?:e|es|ed|ing)|runs?|keeps?|kept|stor(?:e|es|ed)|lives?
+    |go|goes|gets?|hosts?|hosted|writ(?:e|ten)|adopt(?:ed)?|choose|chose|pick|prefer|decided?|switch(?:ed|es)?
+    |mov(?:e|es|ed)|migrated?|standardi[sz]e|serve[sd]?|comes?|put|set|(?:dis|en)abled?|(?:dis)?allow(?:ed|s)?""",
+    re.VERBOSE,
+)
+_NEGATION = re.compile(
+    r"(?i)\b(?:no|not|never|cannot|\w+n['’]t|disabled?|disallow\w*|forbid\w*|ban(?:ned)?|"
+    r"prohibit\w*|avoid|off)\b"
+)
+_TURN = re.compile(
+    r"""(?ix)\b(?:(?:switch|mov|migrat|chang|revert|rais|lower|increas|reduc)(?:e|es|ed|ing)?
+    (?:\ \S+){0,4}?\ to
+    |adopt(?:ed|ing)?|now|instead|going\ forward|any\ ?more|after\ all|back\ to|revers\w+|supersed\w+)\b"""
+)
+_CLAUSE = (
+    r"((?:(?!\b(?:with|for|to|by|in|on|from|and|as|after|when|if|because|since)\b)(?:[^,;:.()\n]|\.\w))+)"
+)
+_TURNED_DOWN = re.compile(
+    rf"""(?ix)\b(?:instead\ of|rather\ than|in\ place\ of|no\ longer(?:\ \w+\ (?:for|on|to|in))?
+        |no\ more|,\ not|abandon\w*|ditch\w*
+        |replac(?:e|es|ed|ing)(?!\ (?:by|with))|drop(?:s|ped|ping)?|stop(?:ped)?|remov(?:e|ed|ing)
+        |retir(?:e|ed|ing)|deprecat(?:e|ing)|revert(?:ed)?(?!\ to)|give\ up(?:\ on)?|phas\w+\ out|away\ from
+        |(?:mov|migrat|switch)\w*(?:\ \S+){{0,3}}?\ (?:from|off)|from(?=(?:\ \S+){{1,3}}\ to\b))\ {_CLAUSE}
+    |(?:^|(?<=[,;:.]\ ))((?:\S+\ ){{1,4}}?)(?:is|are|was|were|has\ been|have\ been)\ (?:being\ |now\ )?
+        (?:dropped|removed|deprecated|retired|replaced|abandoned|gone
+        |no\ longer\ (?:used|needed|required|supported))\b
+    """,
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    stem: str
+    after: str
+    """The word before it, in lower case."""
+    is_name: bool
+
+    @property
+    def is_number(self) -> bool:
+        return self.text[0].isdigit()
+
+
+@dataclass(frozen=True)
+class Claim:
+    words: list[Word]
+    """Those of the title that carry meaning, without what it turns down."""
+    asserted: frozenset[str]
+    mentioned: frozenset[str]
+    turned_down: list[frozenset[str]]
+    is_negative: bool
+    is_turn: bool
+    """It announces a change of course."""
+
+    @property
+    def stems(self) -> frozenset[str]:
+        return frozenset(word.stem for word in self.words)
+
+
+def content(text: str) -> list[Word]:
+    """The words that carry meaning."""
+    tokens = _TOKEN.findall(text[:READ_CHARS])
+    return [
+        Word(token, _STEMMER.stem_word(token.lower()), before.lower(), _is_name(token, before))
+        for before, token in zip(["", *tokens], tokens, strict=False)
+        if not _EMPTY.fullmatch(token.lower())
+    ]
+
+
+def stems(text: str) -> frozenset[str]:
+    return frozenset(word.stem for word in content(text))
+
+
+def _is_name(token: str, before: str) -> bool:
+    return not token[0].isdigit() and bool(re.search(r"[A-Z\d._]", token if before else token[1:]))
+
+
+def claim(memory: Memory) -> Claim:
+    title, choice = memory.title[:READ_CHARS], (memory.choice or "")[:READ_CHARS]
+    said = "\n".join([title, choice, memory.body[:READ_CHARS]])
+    spans = [found[1] or found[2] for found in _TURNED_DOWN.finditer(said)]
+    spans += [re.split(r"[:,;(]| - | because ", other)[0] for other in (memory.alternatives or ())[:10]]
+    kept = _TURNED_DOWN.sub(";", title)
+    return Claim(
+        words=content(kept),
+        asserted=stems(kept) | stems(_TURNED_DOWN.sub(";", choice).partition(". ")[0]),
+        mentioned=stems(title) | stems(memory.text),
+        turned_down=[span for span in map(stems, spans) if span],
+        is_negative=bool(_NEGATION.search(kept)),
+        is_turn=bool(_TURN.search(title)) or kept != title,
+    )

@@ -1,0 +1,128 @@
+"""Correcting, linking and tidying memories, on the wire."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from cortex_memory.protocol.memories import Memory
+from cortex_memory.protocol.wire import Filled, Instant, Name, Paths, Reply, Request
+
+LinkType = Literal["follows", "reverts", "implements", "contradicts", "derived_from", "relates"]
+SHORTEST_PURGED = 6
+
+
+class EditIn(Request):
+    """What is left out keeps its value."""
+
+    text_name = "The text of a memory"
+
+    revision: int = Field(
+        description="The revision that was read. If there is a later one, nothing is saved."
+    )
+    title: Filled | None = None
+    body: str | None = None
+    paths: Paths | None = None
+    tags: list[Name] | None = None
+    fields: dict[str, Any] = Field(default={}, description="The kind's own fields, as a write names them.")
+
+
+def editable(memory: Memory) -> dict[str, Any]:
+    """The kind's own fields, as a write names them, without those that come from git."""
+    own = {"status" if name == "progress" else name: value for name, value in memory.fields.items()}
+    return {name: value for name, value in own.items() if name not in ("repository", "sha", "git_note")}
+
+
+class PinIn(Request):
+    pinned: bool = True
+
+
+class ReasonIn(Request):
+    reason: Name | None = Field(default=None, description="Kept in the audit log.")
+
+
+class SupersedeIn(ReasonIn):
+    by: Name = Field(description="The memory that replaces this one.")
+
+
+class UseIn(Request):
+    helpful: bool = Field(default=False, description="It helped; otherwise it was only opened.")
+
+
+class Activation(Reply):
+    id: str
+    activation: float = Field(description="From 0 to 1: how often and how lately the memory was used.")
+
+
+class PurgeIn(ReasonIn):
+    ids: list[Name] = Field(default=[], max_length=1000)
+    text: Name | None = Field(default=None, description="Purge every memory and message that holds this.")
+    dry_run: bool = False
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if not self.ids and self.text is None:
+            raise ValueError("give ids, text, or both")
+        if self.text is not None and len(self.text.strip()) < SHORTEST_PURGED:
+            raise ValueError(f"give text of at least {SHORTEST_PURGED} characters, or ids")
+        if self.text and "[REDACTED" in self.text:
+            raise ValueError("this text is a secret of a kind that is redacted before anything is stored")
+        return self
+
+
+class Purged(Reply):
+    dry_run: bool
+    ids: list[str]
+    messages: int = Field(description="Messages of conversations that were blanked or had words removed.")
+    quoted_by: list[str] = Field(description="Other memories that hold some of the words, and were kept.")
+    backups: list[str] = Field(description="Backups that were taken while the text was stored.")
+
+
+class Link(Reply):
+    source: str
+    target: str
+    type: LinkType
+
+
+class LinkIn(Request):
+    source: Name
+    target: Name
+    type: LinkType = "relates"
+    remove: bool = False
+
+
+class Neighbourhood(Reply):
+    memories: list[Memory] = Field(description="The one asked for, then the others, nearest first.")
+    links: list[Link]
+    more: bool = Field(description="True if neighbours were left out.")
+
+
+class Disagreement(Reply):
+    older: Memory
+    newer: Memory
+
+
+class Conflicts(Reply):
+    conflicts: list[Disagreement]
+    total: int
+
+
+class DismissIn(Request):
+    older: Name
+    newer: Name
+
+
+class ReflectIn(Request):
+    dry_run: bool = False
+    now: Instant | None = Field(default=None, description="The instant that ages count from.")
+
+
+class Finding(Reply):
+    action: Literal["grouped", "proposed", "linked", "archived"]
+    title: str
+    sources: list[str]
+    id: str | None = Field(default=None, description="The proposed pattern, once it is stored.")
+
+
+class Reflection(Reply):
+    dry_run: bool
+    findings: list[Finding]
