@@ -1,6 +1,7 @@
 """What a person types, as the fields of a memory. No model is involved."""
 
 import re
+import unicodedata
 from typing import Any
 
 from cortex_memory.protocol import limits
@@ -32,8 +33,9 @@ _HEDGES = re.compile(
 def read(text: str) -> dict[str, Any]:
     """A fact if the text plainly is one, such as "Alice moved to Miami"; otherwise a note."""
     fields = titled(text)
+    sentence = " ".join(unicodedata.normalize("NFC", fields["title"]).split())
     for predicate, statement in _STATEMENTS.items():
-        match = None if fields["body"] else statement.fullmatch(fields["title"])
+        match = None if fields["body"] else statement.fullmatch(sentence)
         if match and not _HEDGES.search(" ".join(match.groups())):
             parts = {"subject": match[1], "predicate": predicate, "object": match[2].rstrip(".")}
             return parts | {"kind": "fact"}

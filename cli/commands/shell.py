@@ -1,3 +1,4 @@
+import io
 import sys
 from contextlib import suppress
 
@@ -23,6 +24,8 @@ def command(project: Project = None) -> None:
     with suppress(ImportError):
         import readline  # noqa: F401 - gives `input` line editing and history
 
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(encoding="utf-8", errors="replace", newline=None)
     with Workspace.open(project=project) as workspace:
         prompt = f"{workspace.project}> " if sys.stdin.isatty() else ""
         if prompt:

@@ -1,10 +1,10 @@
 """Listing entities, merging them, and telling their history."""
 
 import asyncio
+from collections.abc import Iterable
 
 from cortex_memory.daemon.facts import names
 from cortex_memory.daemon.facts.spelling import lookalikes, spelling
-from cortex_memory.daemon.facts.validity import ABOUT
 from cortex_memory.daemon.memory import read
 from cortex_memory.daemon.memory.write import Step, Write
 from cortex_memory.daemon.postgres.pool import Db
@@ -30,8 +30,9 @@ async def listing(db: Db, project_id: int, limit: int) -> Entities:
 async def timeline(db: Db, project_id: int, name: str, limit: int) -> Timeline:
     """Its facts, as subject or object, and any other memory that is anchored to it."""
     group = (await names.resolve(db, project_id, [name]))[name]
-    clauses = f"{ABOUT} ORDER BY m.at DESC, m.valid_to DESC, m.id LIMIT $3"
-    found = await read.select(db, project_id, clauses, [name, *group], limit + 1)
+    ids = await names.about(db, project_id, [name, *group])
+    clauses = "m.id = ANY($2) ORDER BY m.at DESC, m.valid_to DESC, m.id LIMIT $3"
+    found = await read.select(db, project_id, clauses, ids, limit + 1)
     used = await names.in_use(db, project_id)
     entity = _entity(group, {spelling(name): Entity(name=name, facts=0)} | used)
     return Timeline(
@@ -80,7 +81,13 @@ async def decide(write: Write, ask: MergeIn) -> None:
         await db.execute(_ADD, project_id, first, second, "entity" if ask.action == "accept" else "namesake")
     write.log({"accept": "merged", "dismiss": "kept apart", "undo": "unmerged"}[ask.action], note=both)
     if was == "entity" or ask.action == "accept":
-        facts = await read.select(
-            db, project_id, f"m.kind = 'fact' AND {ABOUT}", known[first] + known[second]
-        )
-        await write.apply([Step(fact, fact, "regrouped") for fact in facts])
+        await regroup(write, [first, second])
+
+
+async def regroup(write: Write, changed: Iterable[str]) -> None:
+    """Work out anew the facts about names that have just been merged or parted."""
+    db, project_id = write.db, write.project.id
+    known = await names.resolve(db, project_id, changed)
+    ids = await names.about(db, project_id, {name for group in known.values() for name in group})
+    facts = await read.select(db, project_id, "m.id = ANY($2) AND m.kind = 'fact'", ids)
+    await write.apply([Step(fact, fact, "regrouped") for fact in facts])

@@ -1,6 +1,6 @@
 """The names that an entity goes by."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from cortex_memory.daemon.facts.spelling import spelling
 from cortex_memory.daemon.postgres.pool import Db
@@ -18,6 +18,13 @@ async def resolve(db: Db, project_id: int, names: Iterable[str]) -> Names:
     rows = await db.fetch(SQL["same"], project_id, list(set(spelt.values())))
     same = {row["asked"]: tuple(row["names"]) for row in rows}
     return {name: same[spelt[name]] for name in spelt}
+
+
+async def about(
+    db: Db, project_id: int, spellings: Collection[str], predicates: Collection[str] | None = None
+) -> list[str]:
+    """The ids of the memories that are anchored to any of these, retired ones too, but none forgotten."""
+    return [row["id"] for row in await db.fetch(SQL["about"], project_id, spellings, predicates)]
 
 
 async def in_use(db: Db, project_id: int) -> dict[str, Entity]:

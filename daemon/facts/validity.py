@@ -19,12 +19,6 @@ from cortex_memory.protocol.memories import Memory
 if TYPE_CHECKING:
     from cortex_memory.daemon.memory.write import Write
 
-# The memories `m` about any of the spellings in $2.
-ABOUT = """
-coalesce(m.retired, '') NOT IN ('forgotten', 'proposed')
-AND m.id IN (SELECT memory_id FROM anchors WHERE project_id = $1 AND type = 'entity' AND value = ANY($2))
-"""
-_SERIES = f"m.kind = 'fact' AND m.fields ->> 'predicate' = ANY($3) AND {ABOUT}"
 _UNANCHOR = """
 DELETE FROM anchors WHERE project_id = $1 AND memory_id = ANY($2) AND type = 'entity' AND detail = 'fact'
 """
@@ -52,7 +46,8 @@ async def rivals_of(db: Db, project_id: int, facts: Sequence[Memory]) -> list[Me
     """Every fact, current or not, with one of these facts' subjects and one of their predicates."""
     known = await names.resolve(db, project_id, (fact.subject or "" for fact in facts))
     subjects = {name for group in known.values() for name in group}
-    found = await read.select(db, project_id, _SERIES, subjects, {fact.predicate for fact in facts})
+    ids = await names.about(db, project_id, subjects, {fact.predicate or "" for fact in facts})
+    found = await read.by_ids(db, project_id, ids)
     return [fact for fact in found if spelling(fact.subject or "") in subjects]  # objects are anchors too
 
 

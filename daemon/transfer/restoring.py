@@ -8,6 +8,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from cortex_memory.daemon import projects
+from cortex_memory.daemon.facts import entities
 from cortex_memory.daemon.memory import merge, read
 from cortex_memory.daemon.memory.write import Step, Write
 from cortex_memory.daemon.transfer.exporting import Row
@@ -40,6 +41,8 @@ async def restore(write: Write, items: Sequence[Memory | Row], shapes: dict[str,
             status = await write.db.execute(shape.insert, write.project.id, rows)
             added += int(status.split()[-1])
     if added:
+        aliases = [item.values for item in items if isinstance(item, Row) and item.record == "alias"]
+        await entities.regroup(write, (row["alias"] for row in aliases if row["type"] == "entity"))
         write.log("imported", note=f"{added} records beside memories")
         await projects.renew(write.db, write.project)
 

@@ -61,6 +61,16 @@ def test_a_doubtful_merge_waits_to_be_accepted_and_can_be_undone(cortex, version
     assert len(cortex.get("/timeline", Timeline, entity="postgres").memories) == 1
 
 
+def test_an_export_keeps_merges_and_what_follows_from_them(daemon, cortex, versions):
+    decide(cortex, "accept")
+    decide(cortex, "dismiss", "Apple Inc", "apple")
+    with daemon.client() as copy:
+        assert not copy.import_lines(cortex.request("GET", "/export").content).refused
+        assert copy.memories(history=True) == cortex.memories(history=True)
+        assert copy.get("/merges", Merges) == cortex.get("/merges", Merges)
+        assert decide(copy, "undo") == ["proposed", "dismissed"] and current(copy) == ["17", "15"]
+
+
 def test_a_dismissed_merge_is_not_proposed_again(cortex, versions):
     assert decide(cortex, "dismiss") == ["dismissed"]
     assert current(cortex) == ["17", "15"]
