@@ -77,7 +77,9 @@ _ASSIGNMENT = re.compile(
 _PLACEHOLDER = re.compile(
     r"(?i)\[REDACTED|\$[{(]|\$[a-z_]+\Z|[{<]|%[s(]|[*.x]+\Z|(?:none|null|nil|true|false|undefined)\Z"
 )
-_EXPRESSION = re.compile(r"[-=:>&*!(\[]|[A-Za-z_]\w*+(?:[(\[<]|\.[A-Za-z_]+\d?\b|->|::)|[\w.]++[;,)]++\Z")
+_EXPRESSION = re.compile(
+    r"[-=:>&*!(\[]|[A-Za-z_][\w.]*+(?:[(\[<]|->|::|\)\.)|[A-Za-z_]\w*+\.[A-Za-z_]+\d?\b|[\w.]++[;,)}\]]++\Z"
+)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 

@@ -53,7 +53,7 @@ class HookLines(Block):
 
 def edits(site: Site, launch: Launch) -> list[Edit]:
     command = shlex.join(
-        ["env", *(f"{name}={value}" for name, value in launch.variables.items()), "nice", launch.program]
+        ["env", *(f"{name}={value}" for name, value in launch.variables.items()), launch.program]
     )
     script = WholeFile(site.state / "git-hook", _SCRIPT.format(reported=REPORTED, command=command))
     folder = Path(os.path.normpath(git_path(site.root, "hooks")))
@@ -63,6 +63,11 @@ def edits(site: Site, launch: Launch) -> list[Edit]:
     files = {name: _file(folder.parent if husky else folder, name) for name in _LINES}
     usable = (name for name, file in files.items() if site.holds(file) and _takes_shell_lines(file, husky))
     return [script, *(HookLines(files[name], _LINES[name], mode=0o777) for name in usable)]
+
+
+def leftovers(site: Site) -> list[Edit]:
+    """What the hooks noted and no sync has read."""
+    return [WholeFile(git_path(site.root, REPORTED), "")]
 
 
 def _file(folder: Path, name: str) -> Path:

@@ -52,7 +52,7 @@ def install(site: Site, project: str, settings: Settings, launch: Launch, client
 
 def uninstall(site: Site) -> Plan:
     launch = Launch("cortex")
-    own = [*_own_edits(site, "", {}), *git_hooks.edits(site, launch)]
+    own = [*_own_edits(site, "", {}), *git_hooks.edits(site, launch), *git_hooks.leftovers(site)]
     return plan.uninstall(site, [*own, *_client_edits(site, launch, CLIENTS)])
 
 
