@@ -28,6 +28,7 @@ def line(item: Memory | Hit) -> str:
         f"possibly outdated by {newer}" if (newer := getattr(item, "outdated_by", None)) else item.status,
         (due := getattr(item, "due", None)) and f"due {due.astimezone():%Y-%m-%d}",
         (end := getattr(item, "valid_to", None)) and f"until {end.astimezone():%Y-%m-%d}",
+        "model-written" if item.origin == "model" else None,
         item.agent and f"by {one_line(item.agent, 40)}",
     )
     return f"[{item.id}] {one_line(item.title)} ({', '.join(filter(None, facts))})"

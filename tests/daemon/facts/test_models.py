@@ -117,6 +117,7 @@ def test_only_findings_with_true_evidence_are_kept(cortex, daemon, model):
     lesson, fact = written(cortex)
     assert (lesson.title, fact.title) == (LESSON["lesson"], "billing runs on Python 3.12")
     assert (fact.at, fact.session, fact.body) == (episode.at, "s1", f'Evidence: "{FACT["evidence"]}"')
+    assert cortex.context().text.count("model-written") == 2
     cited = daemon.sql("SELECT source FROM links WHERE target = $1 AND type = 'derived_from'", episode.id)
     assert {row["source"] for row in cited} == {fact.id, lesson.id}
 
