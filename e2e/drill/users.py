@@ -1,0 +1,70 @@
+"""Writers and a subscriber that behave as the docs tell them to."""
+
+import contextlib
+import hashlib
+import itertools
+import json
+import random
+import threading
+from collections import Counter
+
+import redis
+
+from cortex_memory.protocol.errors import CortexError, Unavailable
+from cortex_memory.protocol.events import channel
+
+PROJECT = "drill"
+
+
+class Users:
+    def __init__(self, site):
+        self.site = site
+        self.acknowledged = {}  # title by id
+        self.changes = set()
+        self.refusals = Counter()
+        self.heard = []  # (seq, id)
+        self.enough, self.over = threading.Event(), threading.Event()
+
+    def write(self, writer):
+        """Changes and keyless notes in turn, each repeated through either daemon until it is acknowledged."""
+        choose = random.Random(writer).choice
+        with self.site.homes[0].client(PROJECT) as first, self.site.homes[1].client(PROJECT) as second:
+            for number in itertools.takewhile(lambda _: not self.enough.is_set(), itertools.count()):
+                while not self.over.is_set():
+                    try:
+                        self.write_once(choose((first, second)), f"w{writer}n{number}", change=number % 2)
+                        break
+                    except CortexError as error:
+                        self.refusals[error.code] += 1
+                        self.over.wait(0.2)
+
+    def write_once(self, cortex, title, change):
+        sha = hashlib.sha1(title.encode()).hexdigest()
+        if change:
+            memory = cortex.register_change(repository="shop", sha=sha, what=title, files=["pay.py"])
+            self.changes.add(memory.id)
+        else:
+            memory = cortex.write("knowledge", title=title, body=f"Learnt at {sha}.", request_id=title)
+        self.acknowledged[memory.id] = title
+
+    def subscribe(self):
+        """On each connection: subscribe, catch up over HTTP, then listen. It never polls."""
+        with self.site.homes[1].client(PROJECT) as cortex:
+            while not self.over.wait(0.2):
+                with contextlib.suppress(redis.RedisError, Unavailable):
+                    self._listen(cortex)
+
+    def _listen(self, cortex):
+        with redis.from_url(self.site.redis.url) as server, server.pubsub() as feed:
+            feed.subscribe(channel(PROJECT))
+            while not self.over.is_set():
+                match feed.get_message(timeout=0.2):
+                    case {"type": "subscribe"}:
+                        for event in cortex.events(after=self._last_seq()):
+                            self.heard.append((event.seq, event.id))
+                    case {"type": "message", "data": data}:
+                        if (event := json.loads(data))["seq"] > self._last_seq():
+                            self.heard.append((event["seq"], event["id"]))
+
+    def _last_seq(self):
+        return self.heard[-1][0] if self.heard else 0
