@@ -7,12 +7,12 @@ import os
 import subprocess
 import threading
 import time
-import zlib
 
 import psutil
 
 from cortex_memory.client import launcher
 from cortex_memory.daemon.postgres import cluster
+from tests.embedders import FakeEmbedder
 from tests.processes import Home
 from tests.servers import CACHE, redis_server, wait_until
 
@@ -39,7 +39,7 @@ class _Embed(http.server.BaseHTTPRequestHandler):
         with contextlib.suppress(OSError, ValueError):  # the daemon was killed meanwhile
             texts = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"]
             self.server.flowing.wait()
-            vectors = [[byte - 127.5 for byte in zlib.crc32(text.encode()).to_bytes(4)] for text in texts]
+            vectors = list(map(FakeEmbedder(dimensions=64).vector, texts))
             self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + json.dumps({"embeddings": vectors}).encode())
 
     def log_message(self, *_):

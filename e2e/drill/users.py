@@ -16,6 +16,11 @@ from cortex_memory.protocol.events import channel
 PROJECT = "drill"
 
 
+def word(writer, number):
+    """One that no other write holds, so that a search for it has one right answer."""
+    return f"{writer:02}{number:06}".translate(str.maketrans("0123456789", "bcfghjkmpq"))
+
+
 class Users:
     def __init__(self, site):
         self.site = site
@@ -32,7 +37,7 @@ class Users:
             for number in itertools.takewhile(lambda _: not self.enough.is_set(), itertools.count()):
                 while not self.over.is_set():
                     try:
-                        self.write_once(choose((first, second)), f"w{writer}n{number}", change=number % 2)
+                        self.write_once(choose((first, second)), word(writer, number), change=number % 2)
                         break
                     except CortexError as error:
                         self.refusals[error.code] += 1
