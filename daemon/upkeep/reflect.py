@@ -51,6 +51,8 @@ async def reflect(services: Services, project: Project, actor: str, ask: Reflect
             *await _link_used_together(write),
             *await _archive(write, (ask.now or write.now) - FADED_AFTER),
         ]
+        if services.settings.llm_url:
+            write.jobs.add("extract")
     if ask.dry_run:
         findings = [finding.model_copy(update={"id": None}) for finding in findings]
     return Reflection(dry_run=ask.dry_run, findings=findings)

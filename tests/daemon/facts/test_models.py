@@ -140,6 +140,15 @@ def test_a_conversation_is_read_once_and_a_forgotten_finding_stays_forgotten(cor
     assert len(model.requests) == 3 and not written(cortex)
 
 
+def test_reflect_sets_the_model_to_work_unless_it_is_a_dry_run(cortex, daemon, api, model):
+    cortex.write("episode", title="Billing", body=SAID)
+    model.reply = {"facts": [FACT], "lessons": []}
+    assert api("POST", "/reflect", json={"dry_run": True}).is_success
+    assert not daemon.sql("SELECT FROM jobs WHERE kind = 'extract'") and not model.requests
+    api("POST", "/reflect", json={})
+    wait_until(lambda: written(cortex))
+
+
 def test_a_spent_budget_stops_the_model_until_the_next_day(cortex, daemon, model, miami):
     cortex.write("episode", title="Billing", body=SAID)
     daemon.sql("INSERT INTO model_usage VALUES ((now() AT TIME ZONE 'UTC')::date, $1)", BUDGET - 50)
