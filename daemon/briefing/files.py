@@ -10,9 +10,10 @@ from cortex_memory.daemon.memory.files import Files
 from cortex_memory.protocol import cautions, render
 from cortex_memory.protocol.memories import Memory
 from cortex_memory.protocol.recall import ContextIn
-from cortex_memory.protocol.trails import Claim
+from cortex_memory.protocol.trails import DOCS_AGENT, Claim
 
 JUST_NOW = timedelta(hours=2)
+_SWEEP = 20  # files
 _WARNINGS = 3  # of each sort
 _BY_ANOTHER = """
 m.kind = 'change' AND m.origin <> 'import' AND m.at BETWEEN $3 AND $4 AND (
@@ -55,13 +56,20 @@ async def binding(ask: Ask) -> list[Section]:
 
 
 async def recent(ask: Ask) -> list[Section]:
-    return [Section("Recent reasons", [item(change) for change in await (await _files(ask)).changes(5)])]
+    """A sweep over many files says little about one of them, unless someone recorded its reasons."""
+    changes = await (await _files(ask)).changes(25)
+    changes.sort(key=lambda change: change.origin == "import" and len(change.paths) > _SWEEP)
+    return [Section("Recent reasons", [item(change) for change in changes[:5]])]
 
 
 async def notes(ask: Ask) -> list[Section]:
-    found = await (await _files(ask)).newest("m.kind NOT IN ('change', 'commitment')", limit=10)
-    found.sort(key=lambda memory: memory.origin == "import")
-    return [Section("Notes on these files", [item(memory) for memory in found])]
+    files = await _files(ask)
+    written = await files.newest("m.kind <> 'change' AND m.agent IS DISTINCT FROM $3", DOCS_AGENT, limit=10)
+    documents = await files.newest("m.agent = $3", DOCS_AGENT)
+    # A document that only names a folder above the files gets one line, and comes last.
+    naming = [memory for memory in documents if not set(files.names).isdisjoint(memory.paths)]
+    lines = [Item(render.line(memory), id=memory.id) for memory in documents[:3]]
+    return [Section("Notes on these files", [*map(item, written + naming), *lines])]
 
 
 async def companions(ask: Ask) -> list[Section]:
