@@ -15,6 +15,13 @@ MB = 1 << 20
 HEADROOM = 250 * MB
 CPU_SECONDS = 5  # the daemon's own, so that a busy machine makes no difference
 PROJECT = "/v1/projects/shop"
+# Aims at a project and a memory that exist. What would take that project away gets a spare one.
+SCHEMATHESIS = """
+parameters = { "path.project" = "shop", "path.id" = "ports" }
+[[operations]]
+include-path-regex = "(/rename|/merge|project[}])$"
+parameters = { "path.project" = "spare" }
+"""
 NOTE = {"kind": "knowledge", "title": "Ports clash"}
 
 
@@ -93,10 +100,12 @@ def test_a_long_query_and_a_long_import_are_refused(capped):
 @pytest.mark.timeout(900)
 def test_generated_requests_find_no_server_error(running):
     machine, http, _ = running
-    (machine.top / "schemathesis.toml").write_text('[parameters]\n"path.project" = "shop"\n')
+    http.post("/v1/projects/spare/memories", json=NOTE).raise_for_status()
+    (machine.top / "schemathesis.toml").write_text(SCHEMATHESIS)
     machine.run(
         *(CORTEX.with_name("schemathesis"), "run", f"{machine.server}/openapi.json"),
         *("--header", f"Authorization: {http.headers['authorization']}"),
         *("--checks", "not_a_server_error", "--phases", "fuzzing", "--max-examples", "15", "--seed", "1"),
         *("--suppress-health-check", "all", "--generation-database", "none"),
     )
+    assert http.get(f"{PROJECT}/status").json()["memories"] >= 1

@@ -9,9 +9,11 @@ import pytest
 
 from cortex_memory.client.docs import parsing
 from cortex_memory.client.git.patches import read_patches
+from cortex_memory.client.transcripts.log import Log
 from cortex_memory.client.transfer import claude_memory, jsonl, mcp_memory
 from cortex_memory.client.transfer.uploading import Report
 from cortex_memory.daemon.recall import citations, dates
+from cortex_memory.protocol.conversations import MessagesIn
 from tests import servers
 from tests.daemons import Daemon, database
 from tests.filling import export, fill, lines
@@ -109,6 +111,39 @@ def test_damaged_import_files(read):
     file = damaged_lines(records, 1000) + "".join(damaged_texts(lines(*records).decode())).encode()
     report = Report()
     assert list(read(io.BytesIO(b"\n".join([file, *nested])), report)) and report.refused
+
+
+CLAUDE = {
+    "sessionId": "s",
+    "uuid": "u",
+    "cwd": "/shop",
+    "timestamp": "2026-03-02T00:00:00Z",
+    "gitBranch": "main",
+}
+BLOCKS = [
+    {"type": "text", "text": "Retry"},
+    {"type": "tool_use", "id": "c", "name": "Edit", "input": {"file_path": "/shop/pay.py"}},
+    {"type": "tool_result", "tool_use_id": "c", "content": [{"type": "text", "text": "Done"}]},
+]
+ITEMS = [
+    {"type": "message", "id": "i", "role": "user", "content": [{"text": "Retry"}]},
+    {"type": "function_call", "name": "shell", "call_id": "c", "arguments": "*** Update File: pay.py"},
+    {"type": "function_call_output", "call_id": "c", "output": "Exit code: 1"},
+]
+LOGS = {
+    "claude": [CLAUDE | {"type": "user", "message": {"content": [block]}} for block in BLOCKS],
+    "codex": [
+        {"type": "session_meta", "payload": {"id": "s", "cwd": "/shop"}},
+        *({"type": "response_item", "timestamp": CLAUDE["timestamp"], "payload": item} for item in ITEMS),
+    ],
+}
+
+
+@pytest.mark.parametrize("records", LOGS.values(), ids=list(LOGS))
+def test_a_damaged_transcript_line_never_costs_its_batch(tmp_path, records):
+    (tmp_path / "log.jsonl").write_bytes(lines(*records) + damaged_lines(records, 3000))
+    batches = [MessagesIn(**batch) for batch in Log(tmp_path / "log.jsonl").batches(tmp_path)]
+    assert sum(len(batch.messages) for batch in batches) > 300
 
 
 def test_damaged_notes_and_documents():

@@ -24,7 +24,12 @@ def fill(cortex):
     cortex.write("feature", key="refunds", title="Refunds", status="blocked", remaining=["Tests"])
     cortex.write("fact", subject="Ann", predicate="owns", object="billing")
     cortex.write("commitment", title="Rotate the keys", due="2030-01-02")
+    talk = [{"key": "1", "role": "user", "text": "Hello"}, {"key": "2", "role": "assistant", "text": "Hi"}]
+    cortex.post("/sessions/s1/messages", {"messages": talk}, dict)
+    shown = {"subagent": "", "event": "prompt", "subject": "", "text": "A note", "tokens": 2, "shown": []}
+    shown |= {"settled": [], "compacted": False, "at": "2026-03-02T00:00:00Z"}
     others = lines(
+        {"record": "injection", "session_id": "s1", "n": 1, **shown},
         {"record": "link", "source": change.id, "target": new.id, "type": "implements"},
         {"record": "alias", "type": "path", "alias": "billing.py", "value": "pay.py"},
         {"record": "reading", "memory_id": change.id, "characters": 5},

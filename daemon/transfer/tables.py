@@ -30,6 +30,9 @@ CARRIED = {
     "link": Table("links"),
     "alias": Table("aliases"),
     "reading": Table("readings"),
+    "session": Table("sessions", on_conflict=SQL["session_has_grown"]),
+    "message": Table("messages"),
+    "injection": Table("injections"),
 }
 DERIVED = {"headings", "passages", "recall_state"}  # rebuilt from what is carried
 TRANSIENT = {"jobs", "claims"}

@@ -17,3 +17,8 @@ ORDER BY a.attnum;
 -- name: anchor_gains_detail
 (project_id, memory_id, type, value) DO UPDATE SET detail = excluded.detail
 WHERE t.detail IS NULL AND excluded.detail IS NOT NULL
+
+-- name: session_has_grown
+(project_id, id) DO UPDATE SET title = excluded.title, updated_at = excluded.updated_at,
+    messages = excluded.messages, open_from = excluded.open_from, position = excluded.position
+WHERE excluded.messages > t.messages

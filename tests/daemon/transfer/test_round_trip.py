@@ -75,6 +75,7 @@ def test_a_later_export_brings_a_copy_up_to_date(daemon, cortex, other):
     copy(cortex, other)
     for title in ("Refunds by card", "Refunds of all kinds"):
         cortex.write("feature", key="refunds", title=title)
+    cortex.post("/sessions/s1/messages", {"messages": [{"key": "3", "role": "user", "text": "More"}]}, dict)
     cortex.write("decision", key="queue", title="Use Kafka", supersedes=decision.id)
     copy(cortex, other)
     assert rows(daemon, other.project) == rows(daemon, cortex.project)
