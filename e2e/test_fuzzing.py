@@ -3,6 +3,7 @@
 import io
 import json
 import random
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import pytest
@@ -13,7 +14,8 @@ from cortex_memory.client.transcripts.log import Log
 from cortex_memory.client.transfer import claude_memory, jsonl, mcp_memory
 from cortex_memory.client.transfer.uploading import Report
 from cortex_memory.daemon.recall import citations, dates
-from cortex_memory.protocol.conversations import MessagesIn
+from cortex_memory.protocol.conversations import Citation, MessagesIn
+from cortex_memory.protocol.errors import Invalid
 from tests import servers
 from tests.daemons import Daemon, database
 from tests.filling import export, fill, lines
@@ -160,6 +162,13 @@ def test_damaged_citations_and_dates():
         assert len(citations.citations(text, text)) <= citations.MOST_CITATIONS
         citations.uncited(text, text)
         dates.period(text[:10_000], datetime(2026, 3, 2, tzinfo=UTC))
+
+
+def test_damaged_conversation_citations():
+    for text in damaged_texts("[@session/a1-b2#m42-58]"):
+        with suppress(Invalid):
+            cited = Citation.parse(text)
+            assert Citation.parse(str(cited)).first == cited.first
 
 
 def test_diffs_of_files_that_look_like_diffs(tmp_path):

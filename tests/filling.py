@@ -32,6 +32,8 @@ def fill(cortex):
         {"record": "injection", "session_id": "s1", "n": 1, **shown},
         {"record": "link", "source": change.id, "target": new.id, "type": "implements"},
         {"record": "alias", "type": "path", "alias": "billing.py", "value": "pay.py"},
+        {"record": "use", "memory_id": new.id, "hour": shown["at"], "reader": "ann", "helpful": True},
+        {"record": "tombstone", "digest": "0" * 64},
         {"record": "reading", "memory_id": change.id, "characters": 5},
     )
     assert not cortex.import_lines(others).refused

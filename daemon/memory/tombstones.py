@@ -3,8 +3,10 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 
+from cortex_memory.daemon.memory import read
 from cortex_memory.daemon.memory.write import Write
 from cortex_memory.protocol.drafts import AnyDraft
+from cortex_memory.protocol.memories import Memory
 
 REFUSAL = "This was purged, so it is left out. To have it back, record it again with a single write."
 _ADD = "INSERT INTO tombstones SELECT $1, unnest($2::text[]) ON CONFLICT DO NOTHING"
@@ -27,6 +29,17 @@ async def barred(write: Write, drafts: Sequence[AnyDraft], deliberate: bool) -> 
     sought = [mark for some in marks for mark in some]
     found = {row["digest"] for row in await write.db.fetch(_FIND, write.project.id, sought)} if sought else ()
     return [any(mark in found for mark in some) for some in marks]
+
+
+async def any_purged(write: Write, memories: Sequence[Memory]) -> bool:
+    """Of memories from an export. One that is stored now has been written again on purpose."""
+    if not write.project.epoch or not memories:
+        return False
+    stored = await read.by_ids(write.db, write.project.id, [memory.id for memory in memories])
+    here = {memory.id for memory in stored}
+    absent = [memory for memory in memories if memory.id not in here]
+    marks = [digest("key", memory.kind, memory.key) for memory in absent]
+    return bool(await write.db.fetch(_FIND, write.project.id, marks))
 
 
 def _marks(draft: AnyDraft, deliberate: bool) -> list[str]:

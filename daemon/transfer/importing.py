@@ -8,6 +8,7 @@ from itertools import groupby
 import asyncpg
 from pydantic import ValidationError
 
+from cortex_memory.daemon.memory import tombstones
 from cortex_memory.daemon.memory.save import save_all
 from cortex_memory.daemon.memory.write import Write, writing
 from cortex_memory.daemon.services import Services
@@ -96,6 +97,8 @@ class _Import:
         for _, group in groupby(items, lambda item: isinstance(item, Memory | Row)):
             run = list(group)
             if records := [item for item in run if isinstance(item, Memory | Row)]:
+                if await tombstones.any_purged(write, [item for item in run if isinstance(item, Memory)]):
+                    raise Invalid(tombstones.REFUSAL)
                 await restore(write, records, self.shapes)
                 outcomes += records
             else:

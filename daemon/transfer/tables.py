@@ -33,8 +33,10 @@ CARRIED = {
     "session": Table("sessions", on_conflict=SQL["session_has_grown"]),
     "message": Table("messages"),
     "injection": Table("injections"),
+    "use": Table("uses"),
+    "tombstone": Table("tombstones"),
 }
-DERIVED = {"headings", "passages", "recall_state"}  # rebuilt from what is carried
+DERIVED = {"headings", "passages", "recall_state", "comparisons"}  # rebuilt from what is carried
 TRANSIENT = {"jobs", "claims"}
 OF_THE_STORE = {"projects", "events"}  # a backup keeps them, and a merge moves the audit log
 

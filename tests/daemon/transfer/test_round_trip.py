@@ -70,6 +70,15 @@ def test_an_old_export_undoes_nothing(daemon, cortex):
     assert rows(daemon, cortex.project) == before
 
 
+def test_an_old_export_does_not_bring_back_what_was_purged(cortex):
+    secret, kept = (cortex.write("knowledge", title=title) for title in ("The door code is 4711", "Stays"))
+    old = export(cortex)
+    cortex.post("/purge", {"ids": [secret.id]}, dict)
+    [refusal] = cortex.import_lines(old).refused
+    assert "purged" in refusal.reason
+    assert [memory.id for memory in cortex.memories(history=True).memories] == [kept.id]
+
+
 def test_a_later_export_brings_a_copy_up_to_date(daemon, cortex, other):
     _, _, decision = fill(cortex)
     copy(cortex, other)
