@@ -22,10 +22,10 @@ import numpy as np
 
 from cortex_memory.daemon import jobs, projects
 from cortex_memory.daemon.app import handlers, open_services
-from cortex_memory.daemon.memory.importing import import_lines
 from cortex_memory.daemon.models.embedders import open_embedder
 from cortex_memory.daemon.recall import fitting, keywords, ranking
 from cortex_memory.daemon.recall.search import measure, search
+from cortex_memory.daemon.transfer.importing import import_lines
 from cortex_memory.protocol.recall import SearchIn
 from cortex_memory.protocol.settings import load_settings
 from tests import servers
