@@ -108,7 +108,7 @@ def _entry(row: Record) -> Entry:
 def _standing(row: Record) -> float:
     """What someone chose to write down stands above imported commits, and those above raw conversation."""
     if row["kind"] == "episode":
-        return -1.0
+        return -0.3
     if row["retired"] or (row["kind"] == "change" and row["origin"] in ("import", "hook")):
         return 0.0
     return 1.0 if row["kind"] == "decision" else 0.7

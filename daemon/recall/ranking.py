@@ -28,7 +28,7 @@ DEFAULT_WEIGHTS: Weights = {
     "size": 1.0,
     "length": 0.5,
     "dates": 2.6,
-    "standing": 3.0,
+    "standing": 5.0,
 }
 EXACT = 100.0
 """Added for a memory that the query names, which puts it above any other."""

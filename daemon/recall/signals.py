@@ -94,9 +94,9 @@ def measure(index: Index, question: Question, visible: Mask) -> Candidates:
         "paths": np.sqrt(shared[rows]),
         "history": history[rows],
         "links": linked[rows],
-        "age": _among_commits(-np.log1p(age[rows] / WEEK) / 4, is_commit),
-        "size": _among_commits(np.log1p(index.paths.lengths.values[rows]) / 5, is_commit),
-        "length": _among_commits(np.log1p(index.spoken_length.values[rows]) / 5, is_commit),
+        "age": _among_commits(-np.log1p(age[rows] / WEEK) / 4, is_commit, standing[rows]),
+        "size": _among_commits(np.log1p(index.paths.lengths.values[rows]) / 5, is_commit, standing[rows]),
+        "length": _among_commits(np.log1p(index.spoken_length.values[rows]) / 5, is_commit, standing[rows]),
         "dates": dated[rows],
         "standing": (standing[rows] - np.median(standing[rows] if len(rows) else 0)) * np.clip(fit, 0, 1),
     }
@@ -193,6 +193,10 @@ def _lifted(scores: Floats) -> Floats:
     return np.sqrt(scores * _scaled(scores))
 
 
-def _among_commits(values: Floats, is_commit: Mask) -> Floats:
-    """Against the candidate commits' mean. Other kinds get zero: a decision is no worse for being old."""
-    return (values - values[is_commit].mean()) * is_commit if is_commit.any() else np.zeros(len(values))
+def _among_commits(values: Floats, is_commit: Mask, standing: Floats) -> Floats:
+    """Against the candidate commits' mean. Other kinds get zero, as a decision is no worse for being old,
+    and a commit with a written reason loses nothing to those that were merely imported."""
+    if not is_commit.any():
+        return np.zeros(len(values))
+    values = (values - values[is_commit].mean()) * is_commit
+    return np.where(standing > standing[is_commit].min(), np.maximum(values, 0), values)
