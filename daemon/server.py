@@ -17,8 +17,8 @@ from cortex_memory.daemon.app import create_app, open_services
 from cortex_memory.daemon.postgres import cluster, keeper
 from cortex_memory.protocol import presence
 from cortex_memory.protocol.errors import Conflict, Invalid
-from cortex_memory.protocol.settings import DEFAULT_SERVER, Settings
-from cortex_memory.protocol.tokens import is_loopback
+from cortex_memory.protocol.settings import Settings
+from cortex_memory.protocol.tokens import DEFAULT_SERVER, is_loopback
 
 GRACE_SECONDS = 10  # for requests under way when the daemon is told to stop
 log = logging.getLogger(__name__)

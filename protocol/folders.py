@@ -1,14 +1,15 @@
 """Where Cortex keeps its files unless told otherwise, and how it writes the private ones."""
 
 import os
-import tempfile
 from pathlib import Path
 
 
 def default_home() -> Path:
+    if _is_root():
+        return Path("/var/lib/cortex")
     from platformdirs import user_data_path  # hooks load this module, and no third-party package
 
-    return Path("/var/lib/cortex") if _is_root() else user_data_path("cortex-memory")
+    return user_data_path("cortex-memory")
 
 
 def default_cache() -> Path:
@@ -24,6 +25,8 @@ def _is_root() -> bool:
 
 def write_private(path: Path, text: str) -> None:
     """Replace a file in one step, durably, readable by its owner alone."""
+    import tempfile  # slow to load, and most hooks write nothing
+
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".")
     try:

@@ -11,10 +11,8 @@ from tomlkit.exceptions import TOMLKitError
 
 from cortex_memory.protocol.errors import Invalid
 from cortex_memory.protocol.folders import default_cache, default_home, write_private
-from cortex_memory.protocol.tokens import LOOPBACK_NAMES
+from cortex_memory.protocol.tokens import DEFAULT_SERVER, LOOPBACK_NAMES
 from cortex_memory.protocol.wire import explain
-
-DEFAULT_SERVER = "http://127.0.0.1:8742"
 
 
 class Settings(BaseSettings):

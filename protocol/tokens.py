@@ -1,12 +1,12 @@
 """Bearer tokens on disk. A saved token goes only to the server that it was saved for."""
 
 import hashlib
-import secrets
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from cortex_memory.protocol.folders import write_private
 
+DEFAULT_SERVER = "http://127.0.0.1:8742"
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 NAMED_PREFIX = "cortex_pat_"
 
@@ -36,6 +36,8 @@ def daemon_token(home: Path, server: str) -> str:
     if token and token.startswith(NAMED_PREFIX):  # from `cortex login`: it must not become the owner's
         token = _read(home / "token")
     if not token:
+        import secrets  # slow to load, and hooks only read tokens
+
         token = secrets.token_urlsafe(32)
         write_private(home / "token", token)
     return token

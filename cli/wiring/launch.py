@@ -10,7 +10,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from cortex_memory.protocol.folders import default_cache, default_home
-from cortex_memory.protocol.settings import DEFAULT_SERVER, Settings
+from cortex_memory.protocol.settings import Settings
+from cortex_memory.protocol.tokens import DEFAULT_SERVER
 
 PASSED_ON = ("CORTEX_HOME", "CORTEX_CACHE", "CORTEX_SERVER")
 

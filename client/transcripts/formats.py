@@ -1,8 +1,10 @@
 """The lines of Claude Code's and Codex's logs, as messages. Unknown kinds of line give none."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
@@ -10,10 +12,10 @@ Json = dict[str, Any]
 EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 # What the clients file under the user's name though nobody typed it.
 _UNTYPED = ("<local-command-", "<bash-stdout>", "<task-notification>", "[Request interrupted")
-_CODEX_UNTYPED = re.compile(r"# AGENTS\.md instructions|<(?:[a-z]+_[a-z_]+|skill|INSTRUCTIONS)\b")
-_COMMAND = re.compile(r"<command-(?:name|args)>([^<]*)")
-_PATCHED = re.compile(r"\*\*\* (?:Add|Update|Delete) File: (.+?)(?=\\n|\n)")
-_EXIT_CODE = re.compile(r"(?:exited with code|Exit code:) [1-9]")
+_CODEX_UNTYPED = r"# AGENTS\.md instructions|<(?:[a-z]+_[a-z_]+|skill|INSTRUCTIONS)\b"
+_COMMAND = r"<command-(?:name|args)>([^<]*)"
+_PATCHED = r"\*\*\* (?:Add|Update|Delete) File: (.+?)(?=\\n|\n)"
+_EXIT_CODE = r"(?:exited with code|Exit code:) [1-9]"
 
 
 def claude(line: Json) -> Iterator[Json]:
@@ -41,10 +43,16 @@ def file_of(arguments: Json) -> str:
     return str(arguments.get("file_path") or arguments.get("notebook_path") or "")
 
 
+def inside(root: Path, cwd: str, path: str) -> str:
+    """A file's path from the top of the repository. Empty if it lies outside."""
+    full = Path(os.path.realpath(Path(cwd, path)))
+    return full.relative_to(root).as_posix() if path and full.is_relative_to(root) else ""
+
+
 def _typed(text: str) -> str:
     """What a person wrote of a user's message. A slash command counts if it was given words."""
     if text.startswith("<command-"):
-        words = [part for part in _COMMAND.findall(text) if part.strip()]
+        words = [part for part in re.findall(_COMMAND, text) if part.strip()]
         return " ".join(words) if len(words) > 1 else ""
     while text.lstrip().startswith("<system-reminder>"):
         text = text.rpartition("</system-reminder>")[2] if "</system-reminder>" in text else ""
@@ -59,16 +67,16 @@ def codex(line: Json) -> Iterator[Json]:
     kind, key = item["type"], {"key": item["id"]} if item.get("id") else {}
     if kind == "message" and item["role"] in ("user", "assistant"):
         texts = [part["text"] for part in item["content"] if "text" in part]
-        said = [text for text in texts if item["role"] == "assistant" or not _CODEX_UNTYPED.match(text)]
+        said = [text for text in texts if item["role"] == "assistant" or not re.match(_CODEX_UNTYPED, text)]
         yield key | {"role": item["role"], "text": "\n".join(said)}
     elif kind in ("function_call", "custom_tool_call"):
         text = item.get("arguments") or item.get("input") or ""
         tool = "__".join(filter(None, (item.get("namespace"), item["name"])))
-        call = {"tool": tool, "call_id": item["call_id"], "paths": _PATCHED.findall(text)}
+        call = {"tool": tool, "call_id": item["call_id"], "paths": re.findall(_PATCHED, text)}
         yield key | call | {"role": "assistant", "text": text}
     elif kind in ("function_call_output", "custom_tool_call_output"):
         text = _text(item["output"])
-        result = {"call_id": item["call_id"], "failed": bool(_EXIT_CODE.search(text[:200]))}
+        result = {"call_id": item["call_id"], "failed": bool(re.search(_EXIT_CODE, text[:200]))}
         yield key | result | {"role": "tool", "text": text}
 
 

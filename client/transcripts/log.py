@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import re
 from collections.abc import Iterator
 from datetime import datetime
@@ -97,7 +96,7 @@ class Log:
             for message in found:
                 message |= {"text": unfenced(message["text"]), "at": at}
                 message["paths"] = [
-                    *filter(None, (inside(root, self.cwd, p) for p in message.get("paths", ())))
+                    *filter(None, (formats.inside(root, self.cwd, p) for p in message.get("paths", ())))
                 ]
                 if "key" not in message:
                     message["key"] = hashlib.sha256(json.dumps(line).encode()).hexdigest()[:32]
@@ -121,12 +120,6 @@ class Log:
                     continue
                 if isinstance(line, dict):
                     yield line, file.tell()
-
-
-def inside(root: Path, cwd: str, path: str) -> str:
-    """A file's path from the top of the repository. Empty if it lies outside."""
-    full = Path(os.path.realpath(Path(cwd, path)))
-    return full.relative_to(root).as_posix() if path and full.is_relative_to(root) else ""
 
 
 def _asks_cortex(message: Json) -> bool:

@@ -53,7 +53,7 @@ async def messages(db: Db, project_id: int, id: str, first: int, last: int | Non
     return Messages(session=id, messages=page, next=page[-1].n + 1 if page and page[-1].n < last else None)
 
 
-async def injections(db: Db, project_id: int, id: str) -> Injections:
+async def injections(db: Db, project_id: int, id: str, personal: bool) -> Injections:
     total = (await session(db, project_id, id)).injected_tokens
-    rows = await db.fetch(SQL["injections"], project_id, id)
+    rows = await db.fetch(SQL["injections"], project_id, id, personal)
     return Injections(injections=[Injection(**row) for row in rows], tokens=total)

@@ -19,4 +19,8 @@ SELECT * FROM (
 ) counted WHERE before < $5 ORDER BY n;
 
 -- name: injections
-SELECT * FROM injections WHERE project_id = $1 AND session_id = $2 ORDER BY n;
+-- A memory that this project lacks was a personal one, or is gone: only $3 may see such a text.
+SELECT n, event, subject, subagent, tokens, shown, compacted, at,
+    CASE WHEN $3 OR cardinality(shown) = (SELECT count(*) FROM memories WHERE project_id = $1 AND id = ANY(shown))
+        THEN text ELSE '[withheld: it quotes memories outside this project]' END AS text
+FROM injections WHERE project_id = $1 AND session_id = $2 ORDER BY n;

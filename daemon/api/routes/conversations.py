@@ -17,6 +17,7 @@ from cortex_memory.protocol.conversations import (
     MessagesIn,
     Sessions,
 )
+from cortex_memory.protocol.memories import PERSONAL
 from cortex_memory.protocol.wire import Name, Request
 
 router = project_router("conversations")
@@ -60,4 +61,4 @@ async def get_messages(
 @router.get("/sessions/{id}/injections")
 async def get_injections(reader: Reading, id: SessionId) -> Injections:
     """What hooks put before the agent in this conversation, and what it cost."""
-    return await read.injections(reader.db, reader.project.id, id)
+    return await read.injections(reader.db, reader.project.id, id, reader.caller.may_read(PERSONAL))

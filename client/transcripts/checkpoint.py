@@ -1,0 +1,64 @@
+"""Where a conversation stands, read from its log: the goal, the files and the open work."""
+
+import json
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+
+from cortex_memory.client.transcripts.formats import Json
+from cortex_memory.client.transcripts.log import Log
+from cortex_memory.protocol.limits import clip
+from cortex_memory.protocol.redaction import clean
+
+TAIL_BYTES = 8 << 20  # of a long log, only this much can be read before a hook's deadline
+MOST_FILES = 40
+
+
+def checkpoint(path: Path, root: Path, only_work: bool) -> Json | None:
+    """The body of an episode, redacted. With `only_work`, none if nothing was edited or left to do."""
+    log = Log(path)
+    opening = (message for message, _ in islice(log.messages(root), 20))
+    goal = asked = next((message["text"] for message in opening if message["role"] == "user"), "")
+    said, todo = "", []
+    edits: dict[str, list[str]] = {}
+    for message, _ in log.messages(root, max(0, path.stat().st_size - TAIL_BYTES)):
+        if message["role"] == "user":
+            asked = message["text"]
+        elif "call_id" not in message:
+            said = message["text"]
+        elif message.get("tool") == "TodoWrite":
+            todo = _unfinished(message["text"])
+        elif message["paths"]:
+            edits[message["call_id"]] = message["paths"]
+        elif message.get("failed"):
+            edits.pop(message["call_id"], None)
+    files = list(dict.fromkeys(file for paths in reversed(edits.values()) for file in paths))[:MOST_FILES]
+    if not goal or (only_work and not files and not todo):
+        return None
+    parts = {
+        "Goal": _short(goal, 500) if _short(goal, 500) != _short(goal, 140) else "",
+        "Open work": _short("; ".join(todo), 600),
+        "Last request": _short(asked, 300) if asked != goal else "",
+        "Last said": _short(said, 500),
+    }
+    return {
+        "kind": "episode",
+        "origin": "hook",
+        "title": f"Checkpoint: {_short(goal, 140)}",
+        "body": "\n".join(f"{name}: {text}" for name, text in parts.items() if text),
+        "paths": [clean(file) for file in files],
+        "at": datetime.now(UTC).isoformat(),
+    }
+
+
+def _unfinished(arguments: str) -> list[str]:
+    try:
+        return [
+            str(todo["content"]) for todo in json.loads(arguments)["todos"] if todo["status"] != "completed"
+        ]
+    except (KeyError, TypeError, ValueError):  # a model's call need not fit the tool
+        return []
+
+
+def _short(text: str, limit: int) -> str:
+    return clip(" ".join(clean(text[:20_000]).split()), limit)
