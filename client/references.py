@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 
+from cortex_memory.client import conversations
 from cortex_memory.client.curation import note_opened
 from cortex_memory.client.follow import calls, checked
 from cortex_memory.client.follow.sync import catch_up
@@ -11,6 +12,7 @@ from cortex_memory.client.git.checkout import find_commit
 from cortex_memory.client.git.runner import GitError
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol import render
+from cortex_memory.protocol.conversations import Citation
 from cortex_memory.protocol.errors import Invalid, NotFound
 from cortex_memory.protocol.limits import KB
 from cortex_memory.protocol.memories import Memory
@@ -21,6 +23,8 @@ PAGE_BYTES = 12 * KB
 
 def expand(workspace: Workspace, ref: str) -> tuple[Reply, str]:
     """What stands behind a reference: as the daemon gave it, and as text."""
+    if Citation.starts(ref):
+        return conversations.expand(workspace.client, Citation.parse(ref))
     ref = ref.strip()
     catch_up(workspace)
     try:

@@ -30,6 +30,7 @@ def line(item: Memory | Hit) -> str:
         (end := getattr(item, "valid_to", None)) and f"until {end.astimezone():%Y-%m-%d}",
         "model-written" if item.origin == "model" else None,
         item.agent and f"by {one_line(item.agent, 40)}",
+        item.key.startswith("@session/") and one_line(item.key),
     )
     return f"[{item.id}] {one_line(item.title)} ({', '.join(filter(None, facts))})"
 
@@ -68,6 +69,7 @@ def whole(memory: Memory) -> str:
         "Commit": memory.sha,
         "Branch": memory.branch,
         "Author": memory.author,
+        "Conversation": memory.session and f"@session/{memory.session}",
         "Tags": ", ".join(memory.tags),
         "Git data": memory.git_note,
     }
