@@ -101,11 +101,14 @@ def test_a_long_query_and_a_long_import_are_refused(capped):
 def test_generated_requests_find_no_server_error(running):
     machine, http, _ = running
     http.post("/v1/projects/spare/memories", json=NOTE).raise_for_status()
+    talk = {"messages": [{"key": "1", "role": "user", "text": "Hello"}]}
+    http.post(f"{PROJECT}/sessions/ports/messages", json=talk).raise_for_status()
     (machine.top / "schemathesis.toml").write_text(SCHEMATHESIS)
     machine.run(
         *(CORTEX.with_name("schemathesis"), "run", f"{machine.server}/openapi.json"),
         *("--header", f"Authorization: {http.headers['authorization']}"),
         *("--checks", "not_a_server_error", "--phases", "fuzzing", "--max-examples", "15", "--seed", "1"),
+        *("--exclude-path", "/v1/projects/{project}/import"),  # it cannot write JSON Lines: see test_fuzzing
         *("--suppress-health-check", "all", "--generation-database", "none"),
     )
     assert http.get(f"{PROJECT}/status").json()["memories"] >= 1

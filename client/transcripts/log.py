@@ -100,10 +100,11 @@ class Log:
                 ]
                 if "key" not in message:
                     message["key"] = hashlib.sha256(json.dumps(line).encode()).hexdigest()[:32]
+                _check(message)
         except (KeyError, TypeError, AttributeError, ValueError):  # the formats are internal, and change
             self.unreadable += 1
             return []
-        self.branch = line.get("gitBranch") or self.branch
+        self.branch = next(filter(_is_name, (line.get("gitBranch"), self.branch)), None)
         return found
 
     def _lines(self, start: int) -> Iterator[tuple[Json, int]]:
@@ -120,6 +121,18 @@ class Log:
                     continue
                 if isinstance(line, dict):
                     yield line, file.tell()
+
+
+def _check(message: Json) -> None:
+    """One message that the daemon would refuse must not hold up its batch, and the log behind it."""
+    names = [message[name] for name in ("key", "tool", "call_id") if name in message]
+    is_dated = not message["at"] or "1900" <= message["at"] < "3000"
+    if not (is_dated and isinstance(message["text"], str) and all(map(_is_name, names + message["paths"]))):
+        raise ValueError("not a message")
+
+
+def _is_name(value: object) -> bool:
+    return isinstance(value, str) and 0 < limits.size(clean(value)) <= limits.NAME_BYTES
 
 
 def _asks_cortex(message: Json) -> bool:
