@@ -94,7 +94,7 @@ async def load(db: asyncpg.Connection, path: Path) -> None:
         except _BAD_ROWS as error:
             raise Invalid(f"{path} does not fit its schema: {error.args[0]}. Nothing was changed.") from None
         await migrate.migrate(db)
-        await db.executemany(SQL["keep_counting"], counters)
+        await db.executemany(SQL["keep_counting"], map(tuple, counters))
 
 
 async def _clear(db: asyncpg.Connection) -> list[asyncpg.Record]:
