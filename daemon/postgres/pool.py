@@ -27,6 +27,9 @@ DATABASE_DOWN = (
     asyncpg.PostgresConnectionError,
     asyncpg.OperatorInterventionError,
     asyncpg.InsufficientResourcesError,
+    # The driver's own words for a connection that died between two statements.
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
 )
 CONNECT_SECONDS = 10
 _VECTOR_SCHEMA = "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'"
