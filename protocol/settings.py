@@ -34,6 +34,7 @@ class Settings(BaseSettings):
     rerank_model: str | None = None
     llm_url: str | None = None
     llm_model: str | None = None
+    llm_key: str | None = Field(default=None, repr=False)
     llm_daily_tokens: int = Field(default=200_000, ge=0, lt=2**62)
     mcp_http_port: int = Field(default=9000, ge=1, le=65535)
     mcp_token: str | None = Field(default=None, repr=False)

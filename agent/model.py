@@ -1,0 +1,106 @@
+"""A chat model behind an OpenAI-compatible server, streamed."""
+
+import json
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpx
+
+from cortex_memory.agent.prompt import ANSWER, Prompt, request_body
+from cortex_memory.protocol.errors import Invalid, Unavailable
+from cortex_memory.protocol.limits import clip
+from cortex_memory.protocol.tokens import is_loopback
+from cortex_memory.protocol.tools import FunctionTool
+
+TIMEOUT = httpx.Timeout(600, connect=5)  # a small machine reads a long prompt slowly
+
+
+@dataclass
+class Call:
+    tool: str = ""
+    arguments: str = ""  # as the model wrote them: not always JSON
+    id: str = field(default_factory=lambda: uuid.uuid4().hex[:9])
+
+
+@dataclass
+class Answer:
+    text: str = ""
+    calls: list[Call] = field(default_factory=list)
+    tokens: int = 0  # of prompt and reply, if the server says
+
+
+@dataclass
+class Model:
+    url: str
+    name: str
+    key: str | None = None
+    calls_tools: bool = True  # if not, each reply is JSON that a schema constrains
+
+    def complete(
+        self, prompt: Prompt, tools: Sequence[FunctionTool], max_tokens: int, show: Callable[[str], None]
+    ) -> Answer:
+        body = request_body(prompt, tools, self.calls_tools) | {"model": self.name, "max_tokens": max_tokens}
+        try:
+            answer = _gather(self._stream(body), show if self.calls_tools else lambda _: None)
+        except Invalid as error:
+            if not self.calls_tools or "tool" not in str(error).lower():
+                raise
+            self.calls_tools = False
+            return self.complete(prompt, tools, max_tokens, show)
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise Unavailable(f"{self.url} does not answer as an OpenAI server does ({error!r}).") from None
+        if not self.calls_tools:
+            answer = _from_json(answer)
+            show(answer.text)
+        return answer
+
+    def _stream(self, body: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        url = (self.url if httpx.URL(self.url).path != "/" else f"{self.url}/v1") + "/chat/completions"
+        body = body | {"stream": True, "stream_options": {"include_usage": True}}
+        headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        try:
+            with httpx.stream(
+                "POST", url, json=body, headers=headers, timeout=TIMEOUT, trust_env=not is_loopback(url)
+            ) as reply:
+                if not reply.is_success:
+                    reason = clip(reply.read().decode(errors="replace"), 400)
+                    raise Invalid(f"The model's server answered {reply.status_code}: {reason}")
+                for line in reply.iter_lines():
+                    if line.startswith("data:") and line[5:].strip() != "[DONE]":
+                        yield json.loads(line[5:])
+        except httpx.HTTPError as error:
+            raise Unavailable(f"No answer from {url} ({error}). Start it, or check CORTEX_LLM_URL.") from None
+
+
+def _gather(chunks: Iterator[dict[str, Any]], show: Callable[[str], None]) -> Answer:
+    answer = Answer()
+    calls: dict[int, Call] = {}
+    for chunk in chunks:
+        if "error" in chunk:
+            raise Unavailable(f"The model's server failed: {clip(str(chunk['error']), 400)}")
+        answer.tokens = (chunk.get("usage") or {}).get("total_tokens", answer.tokens)
+        for choice in chunk.get("choices") or ():
+            delta = choice.get("delta") or {}
+            if text := delta.get("content"):
+                answer.text += text
+                show(text)
+            for part in delta.get("tool_calls") or ():
+                call = calls.setdefault(part.get("index", len(calls)), Call())
+                call.tool += part["function"].get("name") or ""
+                call.arguments += part["function"].get("arguments") or ""
+    answer.calls = list(calls.values())
+    return answer
+
+
+def _from_json(answer: Answer) -> Answer:
+    """A reply that breaks the schema becomes a call to no tool, which earns the model a correction."""
+    try:
+        said = json.loads(answer.text)
+        if said["tool"] == ANSWER:
+            return Answer(str(said["arguments"]["text"]), tokens=answer.tokens)
+        call = Call(str(said["tool"]), json.dumps(said.get("arguments", {}), ensure_ascii=False))
+    except (ValueError, LookupError, TypeError):
+        call = Call("", answer.text)
+    return Answer(calls=[call], tokens=answer.tokens)

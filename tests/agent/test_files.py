@@ -1,0 +1,59 @@
+def test_file_tools_stay_inside_the_repository(agent, script, repo, tmp_path):
+    (tmp_path / "outside.txt").write_text("private")
+    (repo.path / "link.txt").symlink_to(tmp_path / "outside.txt")
+    (repo.path / "door").symlink_to(tmp_path)
+    for path in ("../outside.txt", str(tmp_path / "outside.txt"), "link.txt", "door/new.txt", ".git/config"):
+        script.steps.extend([("read", {"path": path}), ("write", {"path": path, "content": "x"})])
+    script.steps.extend([("outline", {"path": "door"}), ("grep", {"pattern": "private"})])
+    agent.turn("Wander")
+    assert all("outside the repository" in result for result in script.results[:-1])
+    assert script.results[-1] == "No match."
+    assert (tmp_path / "outside.txt").read_text() == "private"
+    assert not (tmp_path / "new.txt").exists()
+
+
+def test_an_edit_keeps_line_endings_and_other_bytes(agent, script, repo):
+    file = repo.write("old.txt", b"caf\xe9\r\none\r\ntwo\r\none\r\n")
+    script.steps.extend(
+        ("edit", {"path": "old.txt", "old": old, "new": "1\n2"}) for old in ("one", "one\ntwo")
+    )
+    agent.turn("Edit")
+    assert "2 times" in script.results[0]
+    assert file.read_bytes() == b"caf\xe9\r\n1\r\n2\r\none\r\n"
+
+
+def test_undo_restores_the_turn_and_keeps_the_users_edits(agent, script, repo):
+    repo.commit("More", {"gone.py": "kept\n", "theirs.py": "1\n", ".gitignore": "local.txt\n"})
+    repo.write("a.py", "the user's draft\n")
+    repo.write("local.txt", "never tracked\n")
+
+    def user_edits_meanwhile(_):
+        repo.write("theirs.py", "2\n")
+        return "Done."
+
+    script.steps.extend(
+        [
+            ("write", {"path": "a.py", "content": "first\n"}),
+            (
+                "shell",
+                {"command": "echo second > a.py; rm gone.py .gitignore; echo new > new.py; echo 2 >> b.py"},
+            ),
+            user_edits_meanwhile,
+        ]
+    )
+    agent.turn("Change things")
+    agent.turn("Only talk")
+    repo.write("b.py", "the user's later edit\n")
+
+    assert agent.journal.undo() == (
+        "Restored: .gitignore, a.py, gone.py, new.py. Left, as edited since or too large to copy: b.py."
+    )
+    files = {file.name: file.read_text() for file in repo.path.glob("[a-z]*")}
+    assert files == {
+        "a.py": "the user's draft\n",
+        "b.py": "the user's later edit\n",
+        "gone.py": "kept\n",
+        "theirs.py": "2\n",
+        "local.txt": "never tracked\n",
+    }
+    assert agent.journal.undo() == "There is nothing to undo."
