@@ -7,7 +7,7 @@ from mcp import types
 
 from cortex_memory.mcp_shim.call import Call
 from cortex_memory.mcp_shim.tools import core
-from cortex_memory.protocol import render
+from cortex_memory.protocol.fence import fenced
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def _impact(call: Call, change: str) -> str:
         "Say which recorded decisions it would go against, which known risks it meets, what was tried "
         "before, and which other code may need to change with it. "
         "Cite memory ids, and check them against the code.\n\n"
-        + render.fenced(core.get_project_context(call, change, paths), call.client.project)
+        + fenced(core.get_project_context(call, change, paths))
     )
 
 
@@ -39,7 +39,7 @@ def _left(call: Call, feature: str) -> str:
         f"Work out what is left to do for this feature: {feature}\n\n"
         "Compare the record below with the code, list the remaining steps in order, "
         "and call upsert_feature if the record is out of date.\n\n"
-        + render.fenced(core.check_feature_exists(call, feature), call.client.project)
+        + fenced(core.check_feature_exists(call, feature))
     )
 
 
