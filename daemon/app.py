@@ -23,6 +23,7 @@ from cortex_memory.daemon.postgres import cluster
 from cortex_memory.daemon.postgres.pool import open_pool
 from cortex_memory.daemon.recall import embedding, tuning
 from cortex_memory.daemon.services import Services
+from cortex_memory.daemon.ui.app import create_ui
 from cortex_memory.daemon.upkeep import reflect, rivals
 from cortex_memory.protocol.presence import VERSION
 from cortex_memory.protocol.settings import Settings
@@ -81,6 +82,7 @@ def create_app(services: Services) -> FastAPI:
     )
     for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}."):
         app.include_router(importlib.import_module(module.name).router)
+    app.mount("/ui", create_ui())
     problems.install(app)
     for layer in (RefuseNewer, Guard, Observe):  # innermost first
         app.add_middleware(layer)

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from starlette.datastructures import Headers
+from starlette.requests import Request
 
-from cortex_memory.daemon import tokens
+from cortex_memory.daemon import sign_ins, tokens
 from cortex_memory.daemon.services import Services
 from cortex_memory.protocol import limits
 from cortex_memory.protocol.errors import Forbidden, Unauthorized, Unavailable
@@ -39,11 +39,15 @@ class Caller:
 OWNER = Caller("owner", None)
 
 
-async def identify(services: Services, headers: Headers) -> Caller:
+async def identify(services: Services, request: Request) -> Caller:
     """The one place where a request's credentials, of whatever kind, become a `Caller`."""
-    scheme, _, token = headers.get("authorization", "").partition(" ")
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer" and (caller := await holder(services, token.strip())):
         return caller
+    if not scheme and (caller := await _signed_in(services, request)):
+        return caller
+    if request.scope["path"].startswith("/ui"):
+        raise Unauthorized("You are not signed in. Run `cortex ui`, and open the link that it prints.")
     raise Unauthorized(
         "The bearer token is missing, wrong or revoked. Run `cortex login`, or set CORTEX_TOKEN to the "
         "daemon's: unless it was given one, it is in the file `token` in its CORTEX_HOME."
@@ -54,7 +58,23 @@ async def holder(services: Services, token: str) -> Caller | None:
     if hmac.compare_digest(token.encode(), services.token.encode()):
         return OWNER
     scope = await tokens.find(services.pool, token)
-    return Caller(f"token:{scope.name}", scope) if scope else None
+    return _named(scope) if scope else None
+
+
+async def _signed_in(services: Services, request: Request) -> Caller | None:
+    """A browser's session reaches projects, never tokens. It writes only with an Origin, which is checked."""
+    session = request.cookies.get(sign_ins.cookie_name(request.headers["host"]))
+    if not session or not request.scope["path"].startswith(("/ui", "/v1/projects/")):
+        return None
+    if request.method != "GET" and "origin" not in request.headers:
+        return None
+    if not (row := await sign_ins.find(services, session)):
+        return None
+    return _named(Scope(**row)) if row["name"] else OWNER
+
+
+def _named(scope: Scope) -> Caller:
+    return Caller(f"token:{scope.name}", scope)
 
 
 class RateLimited(Unavailable):

@@ -4,17 +4,20 @@ import re
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from cortex_memory.daemon.api import problems
 from cortex_memory.daemon.api.callers import Caller, Rates, identify
-from cortex_memory.daemon.api.problems import refusal
 from cortex_memory.daemon.services import Services
+from cortex_memory.daemon.ui import pages
 from cortex_memory.protocol import limits
 from cortex_memory.protocol.errors import CortexError, Forbidden
 
-PUBLIC = {"/health"}
-SHARED = {"/openapi.json", "/v1/caller", "/v1/projects", "/v1/search"}  # each shows a caller only its own
-_IN_PROJECT = re.compile(r"/v1/projects/([^/]+)/")
+PUBLIC = re.compile(r"/health|/ui/-/.*")  # the page's static files, and signing in and out
+# Each of these shows a caller only its own.
+SHARED = {"/openapi.json", "/v1/caller", "/v1/projects", "/v1/search", "/v1/sign-ins", "/ui", "/ui/"}
+_IN_PROJECT = re.compile(r"/v1/projects/([^/]+)/|/ui/([^/]+)")
 
 
 class Guard:
@@ -29,13 +32,14 @@ class Guard:
         headers = Headers(scope=scope)
         try:
             _check_site(headers, services.settings.host_names)
-            if scope["path"] not in PUBLIC:
-                caller = scope["state"]["caller"] = await identify(services, headers)
+            if not PUBLIC.fullmatch(scope["path"]):
+                caller = scope["state"]["caller"] = await identify(services, Request(scope))
                 self.rates.spend(caller)
                 _check_reach(caller, scope["path"])
             _check_size(int(headers.get("content-length", 0)))
         except CortexError as error:
-            return await refusal(error)(scope, receive, send)
+            answer = pages.refusal if scope["path"].startswith("/ui") else problems.refusal
+            return await answer(error)(scope, receive, send)
         return await self.app(scope, _bounded(receive, is_lines=scope["path"].endswith("/import")), send)
 
 
@@ -55,7 +59,7 @@ def _check_site(headers: Headers, names: set[str]) -> None:
 def _check_reach(caller: Caller, path: str) -> None:
     """A named token gets no further than its own projects, whatever a route remembers to check."""
     if project := _IN_PROJECT.match(path):
-        caller.require(project[1])
+        caller.require(project[1] or project[2])
     elif path not in SHARED:
         caller.require_owner()
 

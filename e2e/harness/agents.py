@@ -17,6 +17,7 @@ PACKAGES = {
     "codex": "@openai/codex@0.177.3",
     "gemini": "@google/gemini-cli@0.72.0",
     "opencode": "opencode-ai@1.19.5",
+    "axe": "axe-core@4",  # no agent: the web page's accessibility checks
 }
 KEY = "made-up-key"
 CLAUDE_QUIET = dict.fromkeys(

@@ -10,7 +10,7 @@ from cortex_memory.protocol.teams import Audit, NewToken, Scope
 from cortex_memory.protocol.tokens import daemon_token, save_token
 
 # What any token may call, since the reply holds only what is its own.
-SHARED = {("GET", "/v1/caller"), ("GET", "/v1/projects"), ("POST", "/v1/search")}
+SHARED = {("GET", "/v1/caller"), ("GET", "/v1/projects"), ("POST", "/v1/search"), ("POST", "/v1/sign-ins")}
 # The POST routes that only read. One that is added here must change nothing.
 QUESTIONS = {"/search", "/context", "/trails", "/commits/unknown", "/cautions", "/ask"}
 PROJECT = "/v1/projects/{project}"

@@ -23,7 +23,7 @@ SELECT tablename || ' has no key' FROM pg_tables WHERE schemaname = 'public'
 AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = tablename::regclass AND indisunique)
 """
 # Small, and read by every node: under Citus these are not distributed.
-SHARED_TABLES = {"projects", "cortex_migrations", "tokens", "model_usage"}
+SHARED_TABLES = {"projects", "cortex_migrations", "tokens", "sign_ins", "model_usage"}
 
 
 def upgrade(dsn, only=None):

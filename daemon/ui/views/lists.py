@@ -1,0 +1,71 @@
+"""The views that list memories: activity, search, the board and the decision log."""
+
+from collections import defaultdict
+from datetime import datetime
+from itertools import groupby
+
+from fastapi import APIRouter
+from fastapi.responses import HTMLResponse
+
+from cortex_memory.daemon.api.routes.following import list_claims
+from cortex_memory.daemon.api.routes.memories import list_memories
+from cortex_memory.daemon.api.routes.search import search_memories
+from cortex_memory.daemon.ui.pages import Visiting
+from cortex_memory.protocol.memories import FINISHED, Memory
+from cortex_memory.protocol.recall import Listing, SearchIn
+from cortex_memory.protocol.trails import Claim
+
+router = APIRouter()
+
+
+@router.get("/activity")
+async def activity(visit: Visiting) -> HTMLResponse:
+    ask = visit.request(Listing, "agent", "branch", "before", kind=visit.several("kind"), limit=40)
+    page = await list_memories(visit.reader, ask)
+    days = [
+        (day, list(rows))
+        for day, rows in groupby(page.memories, lambda m: m.at.astimezone(visit.zone).date())
+    ]
+    holders: dict[str, list[Claim]] = defaultdict(list)
+    for claim in (await list_claims(visit.reader)).claims:
+        holders[claim.holder].append(claim)
+    return visit.page("activity", "Activity", days=days, next=page.next, holders=holders.values())
+
+
+@router.get("/search")
+async def search(visit: Visiting) -> HTMLResponse:
+    found = None
+    if "q" in visit.asked:
+        ask = visit.request(
+            SearchIn,
+            *("under", "branch", "agent"),
+            query=visit.asked["q"],
+            kinds=visit.several("kind"),
+            since=visit.moment("since", "00:00"),
+            until=visit.moment("until", "23:59:59.999999"),
+            now=datetime.now(visit.zone),
+            limit=25,
+            explain=True,
+        )
+        found = await search_memories(visit.reader, ask)
+    return visit.page("search", "Search", found=found)
+
+
+@router.get("/board")
+async def board(visit: Visiting) -> HTMLResponse:
+    page = await list_memories(
+        visit.reader, visit.request(Listing, "before", kind=["feature", "commitment"], limit=200)
+    )
+    columns: dict[str, list[Memory]] = {"To do": [], "In progress": [], "Blocked": [], "Done": []}
+    named = {"planned": "To do", "open": "To do", "blocked": "Blocked"} | dict.fromkeys(FINISHED, "Done")
+    for memory in page.memories:
+        columns[named.get(memory.status, "In progress")].append(memory)
+    return visit.page("board", "Board", columns=columns, next=page.next)
+
+
+@router.get("/decisions")
+async def decisions(visit: Visiting) -> HTMLResponse:
+    page = await list_memories(
+        visit.reader, visit.request(Listing, "before", kind=["decision"], history=True)
+    )
+    return visit.page("decisions", "Decision log", page=page)
