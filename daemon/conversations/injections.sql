@@ -5,7 +5,12 @@ WHERE project_id = $1 AND session_id = $2 AND subagent = $3 AND NOT compacted
     AND NOT (event = 'compacted' AND at > $4::timestamptz - interval '3 seconds');
 
 -- name: in_context
-SELECT event, subject, tokens, shown, settled FROM injections
+-- A memory that has been reworded since is news again.
+SELECT event, subject, tokens, array(
+    SELECT unnest(settled)
+    EXCEPT SELECT id FROM memories WHERE project_id = $1 AND id = ANY(shown) AND updated_at > i.at
+) AS settled
+FROM injections i
 WHERE project_id = $1 AND session_id = $2 AND subagent = $3 AND NOT compacted;
 
 -- name: insert

@@ -62,6 +62,14 @@ def test_a_risk_that_the_briefing_cut_comes_with_its_file(hook, cortex):
     assert hook("edit", subject="pay.py") == hook("read", subject="other.py") == ""
 
 
+def test_a_memory_that_was_revised_is_news_again(hook, cortex):
+    change(cortex, origin="import")
+    assert "Retry charges" in hook("start")
+    change(cortex, risks=["May charge twice"])
+    assert "May charge twice" in hook("read", subject="pay.py")
+    assert hook("read", subject="pay.py") == ""
+
+
 def test_edits_warn_others_once_until_the_conversation_ends(hook):
     assert hook("edit", subject="pay.py", branch="retries") == hook("read", subject="pay.py") == ""
     assert "claude-code on retries was working on pay.py" in hook("read", session="s2", subject="pay.py")
