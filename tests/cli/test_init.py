@@ -79,7 +79,7 @@ def test_a_broken_config_is_kept_and_the_entry_is_printed(cli, repo):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--token", "wrong"], "token is missing or wrong"),
+        (["--token", "wrong"], "bearer token"),
         (["--project", "my shop"], "not a project name"),
         (["--client", "emacs"], "Choose from claude"),
         (["missing"], "is not a folder"),
