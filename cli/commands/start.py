@@ -1,19 +1,12 @@
-from typing import Annotated
-
-import typer
-
 from cortex_memory.client import launcher
 from cortex_memory.protocol.settings import load_settings
 
 GROUP = "Run the daemon"
 
 
-def command(auto: Annotated[bool, typer.Option("--auto", hidden=True)] = False) -> None:
+def command() -> None:
     """Start the daemon in the background, and wait until it answers."""
     settings = load_settings()
-    if auto:  # from a hook, where nobody chose the settings
-        launcher.ensure_daemon(settings)
-        return
     launcher.start_daemon(settings)
     if daemon := launcher.running(settings.home):
         print(f"Cortex is running at {daemon.url} (pid {daemon.pid}) on {daemon.store}.")
