@@ -1,0 +1,76 @@
+"""The real Claude Code, wired by `cortex init`: what reaches the model without its asking."""
+
+import json
+import socket
+
+import pytest
+
+from e2e.harness.agents import claude, codex
+from e2e.harness.model import Call, text_of
+
+PATIENT = {"CORTEX_HOOK_SECONDS": "9"}  # the machine that runs this may be busy
+FENCE = "<cortex-memory>"
+
+
+def remember(machine, repo, *memories):
+    file = machine.top / "memories.jsonl"
+    file.write_text("\n".join(map(json.dumps, memories)))
+    machine.cortex("import", "jsonl", file, cwd=repo.path)
+
+
+def test_memory_arrives_by_itself_and_outlives_compaction(machine, wired):
+    pay = str(wired.path / "src/pay.py")
+    remember(machine, wired, {"kind": "decision", "title": "Money is stored as integer cents"})
+    machine.cortex("import", "transcripts", cwd=wired.path)
+
+    def register_a_risk(_):  # after the briefing, so that only reading the file can bring it
+        change = {"kind": "change", "repository": "shop", "sha": wired.head, "what": "Charge cards"}
+        remember(machine, wired, change | {"files": ["src/pay.py"], "risks": ["A retry may charge twice"]})
+        return Call("Read", file_path=pay)
+
+    steps = [
+        register_a_risk,
+        Call("Edit", file_path=pay, old_string="...", new_string="pass"),
+        Call("Bash", command="git commit -qam Tidy"),
+        "The haiku is still to be written.",
+    ]
+    work = claude(machine, wired.path, "Write a haiku about autumn", steps, env=PATIENT)
+    first, after_reading = map(text_of, work.requests[:2])
+    assert "Money is stored as integer cents" in first
+    assert first.count(FENCE) == 1  # the briefing, and nothing for the unrelated prompt
+    assert "A retry may charge twice" in after_reading
+    assert work.sent.count("A retry may charge twice") == 1
+    assert work.sent.count(f"Commit {wired.head[:10]} has no recorded reason") == 1
+
+    claude(machine, wired.path, "/compact", ["A summary."], flags=["--continue"], env=PATIENT)
+    remember(machine, wired, {"kind": "knowledge", "title": "Refunds settle after three days"})
+    later = claude(machine, wired.path, "When do refunds settle?", flags=["--continue"], env=PATIENT)
+    checkpoint = later.sent.partition("Checkpoint of this conversation")[2].partition("##")[0]
+    for part in ("Write a haiku about autumn", "src/pay.py", "The haiku is still to be written."):
+        assert part in checkpoint
+    assert "Refunds settle after three days" in later.sent
+
+    hits = json.loads(machine.cortex("search", "haiku", "--json", cwd=wired.path).stdout)["hits"]
+    [citation] = [hit["key"] for hit in hits if hit["key"].startswith("@session/")]
+    messages = machine.cortex("show", citation, cwd=wired.path).stdout
+    assert messages.startswith("[m1 user]\nWrite a haiku about autumn\n")
+    assert "charge twice" not in messages
+
+
+def test_the_conversation_goes_on_when_the_daemon_hangs_or_is_down(machine, wired):
+    steps = [Call("Read", file_path=str(wired.path / "src/pay.py")), "All is well."]
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        env = {"CORTEX_SERVER": f"http://127.0.0.1:{silent.getsockname()[1]}"}
+        hanging = claude(machine, wired.path, "Read the code", steps, ["--strict-mcp-config"], env)
+    down = claude(machine, wired.path, "Read the code", steps, ["--strict-mcp-config"], env)
+    for conversation in (hanging, down):
+        assert "def charge" in conversation.sent
+        assert FENCE not in conversation.sent
+        assert conversation.output.strip() == "All is well."
+
+
+@pytest.mark.full
+def test_a_log_that_codex_has_just_written_is_imported(machine, wired):
+    codex(machine, wired.path, "Why does charge retry?", ["The gateway drops calls."])
+    assert "2 new messages" in machine.cortex("import", "transcripts", cwd=wired.path).stdout
+    assert "@session/" in machine.cortex("search", "gateway drops calls", cwd=wired.path).stdout
