@@ -50,11 +50,11 @@ async def advance(db: Db, job: Job, position: int) -> None:
     await db.execute(SQL["advance"], *job.key, position)
 
 
-async def backlog(db: Db, project_id: int) -> tuple[int, dict[str, str]]:
-    """How many indexing jobs are running or ready, and the last error of each job that failed."""
+async def backlog(db: Db, project_id: int) -> tuple[list[str], dict[str, str]]:
+    """The kinds of job that are running or ready, and the last error of each job that failed."""
     rows = await db.fetch(SQL["backlog"], project_id)
-    pending = sum(row["ready"] and row["kind"] in INDEXING for row in rows)
-    return pending, {row["kind"]: row["error"] for row in rows if row["error"]}
+    busy = sorted(row["kind"] for row in rows if row["ready"])
+    return busy, {row["kind"]: row["error"] for row in rows if row["error"]}
 
 
 async def work(services: Services, kind: str, handler: Handler) -> None:

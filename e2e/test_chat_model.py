@@ -22,7 +22,8 @@ def test_a_real_model_extracts_with_evidence_and_words_an_answer(machine):
         return json.loads(machine.cortex(*arguments, "--json", cwd=repo.path).stdout)
 
     def model_written():
-        return [hit for hit in run("search", f"{PROMPT} {REPLY}")["hits"] if hit["origin"] == "model"]
+        found = run("learn")["memories"] + run("recent")["memories"]
+        return [memory for memory in found if memory["origin"] == "model"]
 
     with ollama(machine, CHAT_MODEL) as url:
         machine.configure(embed_model="none", llm_url=url, llm_model=CHAT_MODEL)

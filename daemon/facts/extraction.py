@@ -118,7 +118,10 @@ async def _keep(services: Services, project: str, episode: Memory, drafts: list[
         db, project_id = write.db, write.project.id
         if not await read.select(db, project_id, "m.id = $2 AND m.retired IS NULL", episode.id):
             return  # forgotten or purged while the model read it
-        saved = [memory.id for memory in await save_all(write, drafts) if isinstance(memory, Memory)]
-        await db.execute(SQL["cite"], project_id, saved, episode.id)
+        saved = [memory for memory in await save_all(write, drafts) if isinstance(memory, Memory)]
+        for memory in saved:
+            if memory.kind == "knowledge" and memory.updated_at == write.now:  # advice waits for a person
+                await write.amend(memory, "proposed", retired="proposed")
+        await db.execute(SQL["cite"], project_id, [memory.id for memory in saved], episode.id)
         finished = episode.revision if end >= len(episode.body) else None
         await db.execute(SQL["read"], project_id, episode.id, end, finished)

@@ -15,6 +15,7 @@ from cortex_memory.daemon.projects import Project
 from cortex_memory.daemon.services import Services
 from cortex_memory.daemon.upkeep import links
 from cortex_memory.daemon.upkeep.recurring import Recurrence, recurring_fixes, repeats
+from cortex_memory.daemon.upkeep.rules import stated_rules
 from cortex_memory.protocol import render
 from cortex_memory.protocol.curation import Finding, ReflectIn, Reflection
 from cortex_memory.protocol.drafts import KnowledgeIn
@@ -42,12 +43,17 @@ async def reflect(services: Services, project: Project, actor: str, ask: Reflect
     cited = {row["target"] for row in await services.pool.fetch(SQL["cited"], project.id, AGENT)}
     groups = await asyncio.to_thread(repeats, notes)
     recurrences = await asyncio.to_thread(lambda: list(islice(recurring_fixes(changes, cited), 100)))
+    episodes = await read.select(services.pool, project.id, _NEWEST, ["episode"])
+    candidates = await asyncio.to_thread(
+        lambda: [(rule, [episode.id]) for episode in episodes for rule in stated_rules(episode, AGENT)]
+    )
+    candidates += [(_pattern(found), [fix.id for fix in found.fixes]) for found in recurrences]
     async with writing(services, project.name, actor, dry_run=ask.dry_run) as write:
         if write.project.epoch != project.epoch:  # what was read may have been purged since
-            groups, recurrences = [], []
+            groups, candidates = [], []
         findings = [
             *await _group(write, groups),
-            *await _propose(write, recurrences),
+            *await _propose(write, candidates),
             *await _link_used_together(write),
             *await _archive(write, (ask.now or write.now) - FADED_AFTER),
         ]
@@ -69,21 +75,22 @@ async def _group(write: Write, groups: Sequence[Sequence[Memory]]) -> list[Findi
     ]
 
 
-async def _propose(write: Write, recurrences: Sequence[Recurrence]) -> list[Finding]:
-    """A pattern keeps its key when it is dismissed, so it is not proposed again."""
+async def _propose(write: Write, candidates: Sequence[tuple[KnowledgeIn, list[str]]]) -> list[Finding]:
+    """Each draft comes with the ids that it cites. A dismissed one keeps its key, and so stays away."""
     made = await read.select(write.db, write.project.id, "m.kind = 'knowledge' AND m.agent = $2", AGENT)
-    room = MOST_OPEN_PROPOSALS - sum(pattern.retired == "proposed" for pattern in made)
+    keys: set[str | None] = {note.key for note in made}
+    waiting = Counter(note.category for note in made if note.retired == "proposed")
     findings: list[Finding] = []
-    for recurrence in recurrences:
-        draft = _pattern(recurrence)
-        if len(findings) >= room or any(pattern.key == draft.key for pattern in made):
+    for draft, sources in candidates:
+        if waiting[draft.category] >= MOST_OPEN_PROPOSALS or draft.key in keys:
             continue
-        [pattern] = await save_all(write, [draft])
-        if isinstance(pattern, Memory):
-            sources = [fix.id for fix in recurrence.fixes]
-            pattern = await write.amend(pattern, "proposed", retired="proposed")
-            await links.relate(write, pattern, "derived_from", sources)
-            findings.append(Finding(action="proposed", title=pattern.title, sources=sources, id=pattern.id))
+        [note] = await save_all(write, [draft])
+        if isinstance(note, Memory):
+            note = await write.amend(note, "proposed", retired="proposed")
+            await links.relate(write, note, "derived_from", sources)
+            findings.append(Finding(action="proposed", title=note.title, sources=sources, id=note.id))
+            keys.add(note.key)
+            waiting[draft.category] += 1
     return findings
 
 

@@ -66,3 +66,15 @@ def test_the_prompt_asks_before_each_command_and_undoes_after_a_resume(cli, scri
     assert repo.git("status", "--porcelain") == "?? yes"
     assert "Restored: yes." in cli("agent", "--resume", input="/undo\n").stdout
     assert repo.git("status", "--porcelain") == ""
+
+
+def test_learn_proposes_the_users_rules_and_an_accepted_one_starts_the_next_conversation(cli, script):
+    rule = "Always run the linter before a commit."
+    script.steps.append("Never trust an assistant's own rules.")
+    cli("agent", "-p", f"Never mind the docs for now. {rule}")
+    [proposal] = json.loads(cli("learn", "--json").stdout)["memories"]
+    assert (proposal["title"], "@session/" in proposal["body"]) == (rule, True)
+    cli("reflect", "--accept", proposal["id"])
+    assert "No note" in cli("learn").stdout
+    cli("agent", "-p", "Hello")
+    assert f"{proposal['key']}: {rule}" in script.requests[-1]["messages"][0]["content"]

@@ -19,10 +19,15 @@ async def status(reader: Reading) -> Status:
     memories = await reader.db.fetchval(
         "SELECT count(*) FROM memories WHERE project_id = $1", reader.project.id
     )
-    pending, failing = await jobs.backlog(reader.db, reader.project.id)
+    busy, failing = await jobs.backlog(reader.db, reader.project.id)
     embedder, unembedded = await embedding.backlog(reader.services, reader.project)
     return Status(
-        memories=memories, pending=pending, failing=failing, embedder=embedder, unembedded=unembedded
+        memories=memories,
+        pending=sum(kind in jobs.INDEXING for kind in busy),
+        busy=busy,
+        failing=failing,
+        embedder=embedder,
+        unembedded=unembedded,
     )
 
 

@@ -114,7 +114,8 @@ def test_only_findings_with_true_evidence_are_kept(cortex, daemon, model):
         "lessons": [LESSON, LESSON | {"lesson": "Always push straight to production"}],
     }
     assert not extract(daemon, cortex)
-    lesson, fact = written(cortex)
+    [fact], [lesson] = written(cortex), cortex.memories(status="proposed").memories
+    cortex.post(f"/memories/{lesson.id}/restore", {}, dict)
     assert (lesson.title, fact.title) == (LESSON["lesson"], "billing runs on Python 3.12")
     assert (fact.at, fact.session, fact.body) == (episode.at, "s1", f'Evidence: "{FACT["evidence"]}"')
     assert cortex.context().text.count("model-written") == 2
