@@ -22,6 +22,7 @@ PROTOCOL = 1  # raised when a client needs something that an older daemon lacks
 PROTOCOL_HEADER = "Cortex-Protocol"
 PROJECT_NAME = r"^[A-Za-z0-9_][A-Za-z0-9._-]{0,99}$"
 LOCAL_TIME = {"local_time": True}  # validation context: a time with no offset is in this machine's zone
+_LISTS = list | tuple | set | frozenset  # Python callers and tools give any of these
 
 
 class Request(BaseModel):
@@ -56,7 +57,7 @@ class Reply(BaseModel):
 def _text_size(value: Any, depth: int = 0) -> int:
     if isinstance(value, str):
         return limits.size(value)
-    if not isinstance(value, list | dict):
+    if not isinstance(value, _LISTS | dict):
         return 0
     if depth >= limits.NESTING:
         raise TooLarge(f"The JSON is nested past the limit of {limits.NESTING} levels. Flatten it.")
@@ -69,7 +70,7 @@ def cleaned(value: Any) -> Any:
     """A JSON value with every string in it made storable and free of secrets."""
     if isinstance(value, str):
         return clean(value)
-    if isinstance(value, list):
+    if isinstance(value, _LISTS):
         return [cleaned(item) for item in value]
     if isinstance(value, dict):
         return {name if name.isidentifier() else clean(name): cleaned(item) for name, item in value.items()}
@@ -80,9 +81,14 @@ def explain(errors: Iterable[Mapping[str, Any]]) -> str:
     """Validation errors as short sentences that name the field and never repeat its value."""
     sentences = []
     for error in list(errors)[:5]:
-        place = ".".join(str(part) for part in error["loc"] if part not in ("body", "query", "path"))
-        place = place or (str(error["loc"][-1]) if error["loc"] else "input")
-        message = "unknown field; remove it" if error["type"] == "extra_forbidden" else error["msg"]
+        parts = [str(part) for part in error["loc"]]
+        if len(parts) > 1 and parts[0] in ("body", "query", "path"):  # where in the request it was
+            del parts[0]
+        place, message = ".".join(parts) or "input", error["msg"]
+        if error["type"] == "extra_forbidden":
+            message = "unknown field; remove it"
+        elif error["type"] == "union_tag_not_found":
+            place, message = "kind", "missing. Give the kind of memory, such as knowledge or decision"
         sentences.append(limits.clip(f"{place}: {message.removeprefix('Value error, ')}", 300) + ".")
     return clean(" ".join(sentences))
 

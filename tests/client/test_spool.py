@@ -11,9 +11,10 @@ KEY = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
 def test_a_spooled_write_is_redacted_and_delivered_once(daemon, cortex):
     home, away = cortex.settings.home, f"http://127.0.0.1:{free_port()}"
+    doomed = {"supersedes": "m_missing", "alternatives": (KEY,), "tags": {KEY}}
     with daemon.client(cortex.project, home=home, server=away) as offline:
         assert offline.write_or_spool("knowledge", title=f"Rotate {KEY}") is None
-        assert offline.write_or_spool("decision", title="Refused later", supersedes="m_missing") is None
+        assert offline.write_or_spool("decision", title="Refused later", **doomed) is None
         with pytest.raises(Unavailable, match="cortex start"):
             offline.status()
     kept, spool = Spool(home, away, cortex.project), Spool(home, daemon.url, cortex.project)

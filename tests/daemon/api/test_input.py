@@ -26,6 +26,14 @@ def test_bad_input_is_a_problem_that_names_the_cause(api, cortex, body, status, 
     assert cortex.status().memories == 0
 
 
+def test_a_refused_note_names_its_field(api):
+    for body, named in (
+        ({"title": "T"}, "kind:"),
+        ({"kind": "knowledge", "title": "T", "body": 5}, ".body:"),
+    ):
+        assert named in api("POST", "/memories", json=body).json()["detail"]
+
+
 def test_a_body_without_a_length_is_limited_too(api):
     for route in ("/changes", "/import"):
         assert api("POST", route, content=(b" " * 1_000_000 for _ in range(17))).status_code == 413
