@@ -24,7 +24,6 @@ from cortex_memory.protocol.tokens import is_loopback, saved_token
 from cortex_memory.protocol.wire import LOCAL_TIME, PROJECT_NAME, PROTOCOL, PROTOCOL_HEADER, explain
 
 T = TypeVar("T")
-TIMEOUT = httpx.Timeout(60, connect=3)
 
 
 def parse(model: type[T] | TypeAdapter[T], **fields: Any) -> T:
@@ -59,6 +58,11 @@ class Cortex:
         self._on_down = on_down
         self._spool = Spool(self.settings.home, self.settings.server, self.project)
         self._http = connect(self.settings.server)
+        self.wait_at_most(60)
+
+    def wait_at_most(self, seconds: float) -> None:
+        """How long the daemon may stay silent before it counts as away."""
+        self._http.timeout = httpx.Timeout(seconds, connect=3)
 
     def __enter__(self) -> Self:
         return self
@@ -162,7 +166,7 @@ class Cortex:
         content: bytes | None = None,
         media: str = "application/json",
         params: dict[str, Any] | None = None,
-        timeout: httpx.Timeout | float | None = TIMEOUT,
+        timeout: Any = httpx.USE_CLIENT_DEFAULT,
     ) -> httpx.Response:
         def attempt() -> httpx.Response:
             # Read each time: a daemon that has just started has only now written its token.

@@ -15,6 +15,7 @@ from cortex_memory.client.git.runner import GitError, run
 from cortex_memory.client.history import commit_fields
 from cortex_memory.client.workspace import Workspace, no_repository
 from cortex_memory.protocol import limits
+from cortex_memory.protocol.errors import CortexError, Invalid
 from cortex_memory.protocol.memories import Memory
 
 
@@ -46,7 +47,7 @@ def register_change(workspace: Workspace, *, sha: str | None = None, **given: An
 
     Without `what`, the commit's message speaks for it. Whatever git cannot supply is left out, with a note.
     """
-    given = {name: value for name, value in given.items() if value}
+    given = {name: value for name, value in given.items() if value and str(value).strip()}
     facts: dict[str, Any] = {"repository": (workspace.root or workspace.cwd).name or workspace.project}
     commit, notes = None, list[str]()
     try:
@@ -59,17 +60,26 @@ def register_change(workspace: Workspace, *, sha: str | None = None, **given: An
             facts.setdefault("sha", sha)
     if "git_note" in facts:
         notes.append(f"Git data is missing: {facts['git_note']}")
-    if "what" in given:
-        facts.pop("why", None)
-    if given.keys() & {"what", "why", "decisions", "risks"}:
-        facts.pop("origin", None)
 
     # If the commit is an amended or rebased one, this write has to revise the memory of the old.
     reachable = commit is not None and catch_up(workspace, importing=False)
+    if given.keys() & {"what", "why", "decisions", "risks"}:
+        facts.pop("origin", None)
+        if "what" in given or (commit and reachable and _is_recorded(workspace, commit)):
+            facts |= {"what": "", "why": None}  # the commit's message must not replace anyone's words
+    if "what" not in facts | given:
+        raise Invalid(f"{' '.join(notes)} So say what changed, in `what`.")
     memory = workspace.client.write_or_spool("change", **facts | given)
     if memory and commit and reachable:
         tell_about(workspace, commit)
     return Registered(workspace.project, memory, facts.get("sha"), (facts | given).get("branch"), notes)
+
+
+def _is_recorded(workspace: Workspace, commit: Commit) -> bool:
+    try:
+        return workspace.client.memory(commit.sha).sha == commit.sha
+    except CortexError:
+        return False
 
 
 def _gather(root: Path, revision: str | None, facts: dict[str, Any], notes: list[str]) -> Commit:

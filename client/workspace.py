@@ -8,7 +8,7 @@ from typing import Self
 
 from cortex_memory.client import repo_config
 from cortex_memory.client.api import Cortex
-from cortex_memory.client.git.checkout import current_branch, repositories_below
+from cortex_memory.client.git.checkout import current_branch, find_root, repositories_below
 from cortex_memory.client.git.runner import GitError
 from cortex_memory.protocol.errors import Invalid
 from cortex_memory.protocol.settings import Settings, load_settings
@@ -33,7 +33,7 @@ class Workspace:
         folder = Path(os.path.realpath(os.path.expanduser(cwd or ".")))  # noqa: PTH111
         if not os.path.isdir(folder):  # noqa: PTH112
             raise Invalid(f"{folder} is not a folder. Give the folder that you are working in.")
-        settings, root = settings or load_settings(), _root(folder)
+        settings, root = settings or load_settings(), find_root(folder)
         project = project or settings.project or repo_config.load(root or folder).project
         if not project and root:
             raise Invalid(f"{root} has no project yet. Run `cortex init` there, or set CORTEX_PROJECT.")
@@ -71,11 +71,6 @@ class Workspace:
             if candidate.is_relative_to(self.root):
                 return candidate.relative_to(self.root).as_posix()
         return path
-
-
-def _root(folder: Path) -> Path | None:
-    """Found without git, so that a git that hangs or is missing cannot cost a write its project."""
-    return next((place for place in (folder, *folder.parents) if (place / ".git").exists()), None)
 
 
 def no_repository(folder: Path) -> str:

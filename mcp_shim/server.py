@@ -24,6 +24,7 @@ from cortex_memory.protocol.settings import Settings
 
 Context = ServerRequestContext[Any, Any]
 CONTEXT_URI = "cortex://context/"
+DAEMON_SECONDS = 25  # a tool may wait twice, and clients give up on it after a minute
 # Codex shows only the first 250 characters until a tool is looked up.
 INSTRUCTIONS = (
     "Cortex is this project's shared memory. Before changing code, call get_project_context or "
@@ -122,6 +123,7 @@ class Shim:
 
         def run() -> str:
             with self._workspace(cwd, project) as workspace:
+                workspace.client.wait_at_most(DAEMON_SECONDS)
                 return work(Call(workspace, client.client_info.name if client else None, session))
 
         return await anyio.to_thread.run_sync(run, abandon_on_cancel=True)

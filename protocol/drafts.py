@@ -12,6 +12,7 @@ from cortex_memory.protocol.redaction import clean
 from cortex_memory.protocol.wire import Filled, Instant, Lines, Name, Paths, Request
 
 _SPELLINGS = {"patterns": "pattern", "gotchas": "gotcha", "failed_attempts": "failed_attempt"}
+_NEVER_TEXT = ("at", "due", "category", "status", "origin", "files", "paths", "tags")
 
 
 def _label(text: str) -> str:
@@ -71,6 +72,11 @@ class Draft(Request):
     supersedes: Name | None = Field(default=None, description="The id of a memory that this one retires.")
     request_id: Name | None = Field(default=None, description="A write with a known id is not made again.")
 
+    @classmethod
+    def prepare(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """Models and shell scripts send "" for what they do not have."""
+        return data | {name: None for name in _NEVER_TEXT if data.get(name) == ""}
+
     def values(self) -> dict[str, Any]:
         """The attributes of the memory that this write sets."""
         given = self.model_fields_set - {"anchors", "supersedes", "request_id"}
@@ -81,7 +87,7 @@ class ChangeIn(Draft):
     kind: Literal["change"] = "change"
     repository: Name = Field(description="A label.")
     sha: Sha | None = Field(default=None, description="Required, unless there is no commit and a request_id.")
-    what: Filled
+    what: str = Field(description="May be empty only in a second post, which keeps the first one's.")
     why: str = ""
     decisions: Lines = []
     risks: Lines = []
@@ -95,6 +101,7 @@ class ChangeIn(Draft):
 
     @classmethod
     def prepare(cls, data: dict[str, Any]) -> dict[str, Any]:
+        data = super().prepare(data)
         diff = data.get("diff")
         if not isinstance(diff, str) or limits.size(diff) <= limits.DIFF_BYTES:
             return data
@@ -111,7 +118,8 @@ class ChangeIn(Draft):
 
     def values(self) -> dict[str, Any]:
         names = {"what": "title", "why": "body", "files": "paths"}
-        return {names.get(name, name): value for name, value in super().values().items() if value}
+        given = super().values().items()
+        return {names.get(name, name): value for name, value in given if value and str(value).strip()}
 
 
 class NoteIn(Draft):

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from cortex_memory.protocol.drafts import AnyDraft
+from cortex_memory.protocol.errors import Invalid
 from cortex_memory.protocol.memories import OWN_FIELDS, Memory
 
 _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
@@ -17,10 +18,12 @@ def new_id() -> str:
 
 
 def created(draft: AnyDraft, now: datetime) -> Memory:
-    id = new_id()
+    id, values = new_id(), draft.values()
+    if "title" not in values:
+        raise Invalid("what: must not be blank. Say what changed.")
     blank = {"id": id, "kind": draft.kind, "key": draft.key or id, "at": now, "updated_at": now}
     diff = {"diff": ""} if draft.kind == "change" else {}
-    return Memory(**blank | diff | OWN_FIELDS[draft.kind] | draft.values())
+    return Memory(**blank | diff | OWN_FIELDS[draft.kind] | values)
 
 
 def revised(current: Memory, draft: AnyDraft, now: datetime) -> Memory:

@@ -1,5 +1,6 @@
 """Saving drafts: which memory each one creates, revises or retires."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -15,6 +16,11 @@ _KEYS = "SELECT id FROM memories WHERE project_id = $1 AND key = ANY($2)"
 _FORMER_KEYS = """
 SELECT value, memory_id FROM anchors
 WHERE project_id = $1 AND type = 'commit' AND value = ANY($2) AND detail = 'former key'
+"""
+_ABBREVIATED = """
+SELECT short, min(id) FROM unnest($2::text[]) AS short JOIN memories ON key > short AND key < short || '~'
+WHERE project_id = $1 AND kind = 'change' AND length(key) IN (40, 64) AND superseded_by IS NULL
+GROUP BY short HAVING count(DISTINCT id) = 1
 """
 
 
@@ -59,10 +65,12 @@ class _Batch:
             self.keys[memory.kind, memory.key] = memory.id
 
     def add(self, draft: AnyDraft) -> Memory:
-        if done := self.memories.get(self.requests.get(draft.request_id or "", "")):
-            return done
         current = self.memories.get(self.keys.get((draft.kind, draft.key), ""))
-        if current and current.key != draft.key:  # the commit has been rewritten since
+        if done := self.memories.get(self.requests.get(draft.request_id or "", "")):
+            if draft.key and draft.key != done.key and current is not done:
+                raise Conflict(f"This request_id was used for {done.id}. Give each write its own.")
+            return done
+        if current and current.key != draft.key:  # the sha is abbreviated, or has been rewritten since
             draft = draft.model_copy(update={"sha": current.sha})
         replaced = self._replaced(draft, current)
         memory = merge.revised(current, draft, self.write.now) if current else None
@@ -108,6 +116,8 @@ async def _load(write: Write, drafts: Sequence[AnyDraft]) -> _Batch:
     keys = [draft.key for draft in drafts if draft.key]
     ids = [row["id"] for row in await db.fetch(_KEYS, project_id, keys)] if keys else []
     former = dict(map(tuple, await db.fetch(_FORMER_KEYS, project_id, keys))) if keys else {}
+    if short := [key for key in keys if re.fullmatch("[0-9a-f]{7,39}", key)]:
+        former |= dict(map(tuple, await db.fetch(_ABBREVIATED, project_id, short)))
     ids += [
         *former.values(),
         *batch.requests.values(),

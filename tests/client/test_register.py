@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 import threading
 
 import pytest
@@ -27,6 +28,24 @@ def test_the_command_alone_takes_the_message_but_keeps_an_agent_s_words(cli, rep
     assert json.loads(cli("register", "--json").stdout)["why"] == "Body."
     cli("register", "--what", "Retry", "--why", "Calls drop", "--risk", "Slower")
     assert json.loads(cli("register", "--json").stdout)["why"] == "Calls drop"
+    again = json.loads(cli("register", "--risk", "Slowest", "--json").stdout)
+    assert (again["what"], again["why"], again["risks"]) == ("Retry", "Calls drop", ["Slowest"])
+
+
+def test_reasons_without_a_what_take_the_subject(workspace, repo):
+    with pytest.raises(Invalid, match=r"no commit yet.*say what changed"):
+        register_change(workspace, why="Calls drop")
+    repo.commit("Subject")
+    assert register_change(workspace, why="Calls drop").memory.what == "Subject"
+
+
+def test_a_daemon_that_never_answers_costs_no_write(repo, monkeypatch):
+    repo.commit("One")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("CORTEX_SERVER", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        with Workspace.open(repo.path, project="shop", start=False) as workspace:
+            workspace.client.wait_at_most(0.1)
+            assert "spooled" in register_change(workspace, what="Kept").summary
 
 
 def test_a_named_commit_gets_its_own_branch_and_an_unknown_one_is_refused(workspace, repo):

@@ -74,6 +74,9 @@ def test_arguments_are_coerced_by_their_declared_type(shim, cortex):
     shim.call("add_knowledge", key="odd", title="nul \u0000 half \ud83d whole \U0001f600")
     assert cortex.memory("odd").title.endswith("whole \U0001f600")
     shim.call("get_recent_changes", limit="5")
+    shim.call("add_knowledge", title="Blanks", body="", category="", key="", tags="", supersedes="", cwd="")
+    assert "planned" in shim.call("upsert_feature", key="sso", title="SSO", status="")
+    assert shim.call("get_project_context", budget=5) == "Budget too small."
 
     assert "limit: 5" in shim.call("get_recent_changes", limit="many", fails=True)
     assert "needs title" in shim.call("add_decision", fails=True)
@@ -107,11 +110,14 @@ def test_each_call_may_name_its_folder(wired, repo, tmp_path, cortex):
     assert cortex.memory(sha).files == ["b.py"]
 
 
-def test_a_write_is_spooled_while_the_daemon_is_away(wired, repo):
+def test_a_write_is_spooled_while_the_daemon_is_away(wired, repo, cortex):
     # A bare handler answers 501, like a proxy with no daemon behind it.
     with HTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as proxy:
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         with Shim(repo.path, env={"CORTEX_SERVER": f"http://127.0.0.1:{proxy.server_port}"}) as shim:
             assert "spooled" in shim.call("add_knowledge", title="Kept for later")
+            assert "spooled" in shim.call("add_decision", title="Rotate", alternatives=["PASSWORD=hunter2"])
             assert "CORTEX_SERVER" in shim.call("get_recent_changes", fails=True)
         proxy.shutdown()
+    spooled = "".join(path.read_text() for path in cortex.settings.home.glob("spool/*/*/*.json"))
+    assert "Rotate" in spooled and "hunter2" not in spooled

@@ -1,5 +1,6 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
@@ -37,6 +38,28 @@ def test_a_second_post_revises_and_keeps_what_it_leaves_out(cortex, api):
     assert [r["title"] for r in api("GET", f"/memories/{first.id}/revisions").json()["revisions"]] == [
         "Retry"
     ]
+
+
+def test_empty_fields_keep_their_values(api):
+    sent = CHANGE | {"what": "Retry", "why": "Drops", "files": ["a.py"], "at": "2026-03-02T09:30:00Z"}
+    api("POST", "/changes", json=sent)
+    empty = {"what": "", "why": " ", "files": "", "at": "", "risks": ["Slow"]}
+    stored = api("POST", "/changes", json=CHANGE | empty).json()
+    assert stored | sent == stored and stored["risks"] == ["Slow"]
+
+
+def test_an_abbreviated_sha_revises_the_one_commit_that_it_names(cortex):
+    first = cortex.register_change(**CHANGE, what="Retry")
+    second = cortex.register_change(repository="shop", sha=SHA[:7], what="Retry twice")
+    assert (second.id, second.sha, second.what) == (first.id, SHA, "Retry twice")
+    twin = cortex.register_change(repository="shop", sha=SHA[:39] + "0", what="Twin")
+    assert cortex.register_change(repository="shop", sha=SHA[:7], what="Either").id not in (first.id, twin.id)
+
+
+def test_a_request_id_that_is_used_again_for_another_key_is_refused(cortex):
+    cortex.register_change(**CHANGE, what="One", request_id="run-7")
+    with pytest.raises(Conflict, match="request_id"):
+        cortex.register_change(repository="shop", sha="f" * 40, what="Two", request_id="run-7")
 
 
 def test_an_import_fills_blanks_but_never_overwrites_an_agent(cortex):
@@ -148,7 +171,9 @@ def test_a_batch_stores_what_single_writes_would(daemon, writes):
         return sorted((m.kind, m.key, m.title, m.body, m.paths, m.origin, m.revision) for m in memories)
 
     with daemon.client() as single, daemon.client() as batched:
+        stored = 0
         for write in writes:
-            single.write(**write)
-        assert batched.import_lines(lines(*writes)).stored == len(writes)
+            with suppress(Conflict):
+                stored += bool(single.write(**write))
+        assert batched.import_lines(lines(*writes)).stored == stored
         assert state(batched) == state(single)
