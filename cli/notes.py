@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from cortex_memory.cli.output import show
+from cortex_memory.client.curation import rivals_text
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol import render
 from cortex_memory.protocol.memories import PERSONAL
@@ -20,6 +21,6 @@ def scope(project: str | None, personal: bool) -> Workspace:
 def record(workspace: Workspace, as_json: bool, kind: str, **fields: Any) -> None:
     fields["paths"] = fields.get("paths") and [workspace.relative(path) for path in fields["paths"]]
     if memory := workspace.client.write_or_spool(kind, origin="user", **fields):
-        show(memory, as_json, f"Recorded in {workspace.project}: {render.line(memory)}")
+        show(memory, as_json, f"Recorded in {workspace.project}: {render.line(memory)}{rivals_text(memory)}")
     else:
         print('{"spooled": true}' if as_json else "Cortex cannot be reached. This is spooled for later.")

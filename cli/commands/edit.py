@@ -4,11 +4,11 @@ import click
 import typer
 
 from cortex_memory.cli.options import Project, Ref
-from cortex_memory.cli.output import Json, show
+from cortex_memory.cli.output import Json, show, warn
 from cortex_memory.client import curation
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol import render
-from cortex_memory.protocol.errors import Invalid
+from cortex_memory.protocol.errors import CortexError, Invalid
 
 GROUP = "Curate"
 
@@ -30,7 +30,7 @@ def command(
     """Correct a memory's words. With no option, its title and body open in your editor."""
     with Workspace.open(project=project) as workspace:
         memory = workspace.client.memory(ref)
-        if title is None and body is None and not (paths or tags or fields):
+        if in_editor := title is None and body is None and not (paths or tags or fields):
             title, body = _in_editor(memory.title, memory.body)
         change = {
             "revision": memory.revision if revision is None else revision,
@@ -40,15 +40,22 @@ def command(
             "tags": tags,
             "fields": _named(fields or []),
         }
-        edited = curation.act(workspace.client, "edit", memory.id, **change)
+        try:
+            edited = curation.act(workspace.client, "edit", memory.id, **change)
+        except CortexError:
+            warn([f"What you wrote:\n{title}\n\n{body or ''}\n"] if in_editor and title else [])
+            raise
     verb = "Unchanged" if edited.revision == memory.revision else f"Saved revision {edited.revision}"
     show(edited, as_json, f"{verb}: {render.line(edited)}")
 
 
 def _in_editor(title: str, body: str) -> tuple[str | None, str | None]:
     """As in a commit message, the title is what comes before the first blank line."""
-    text = click.edit(f"{title}\n\n{body}\n", extension=".md")
-    if text is None:
+    try:
+        text = click.edit(f"{title}\n\n{body}\n", extension=".md", require_save=False)
+    except (click.ClickException, UnicodeDecodeError) as error:
+        raise Invalid(f"{error}. Set EDITOR and save as UTF-8, or give --title or --body.") from None
+    if not text or text.split() == f"{title} {body}".split():
         return None, None
     new_title, _, new_body = text.strip().partition("\n\n")
     return new_title.strip(), None if new_body.strip() == body.strip() else new_body.strip()

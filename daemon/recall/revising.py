@@ -5,12 +5,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-import numpy as np
-
-from cortex_memory.daemon.recall.columns import Floats, Mask, Rows
+from cortex_memory.daemon.recall import later
+from cortex_memory.daemon.recall.columns import Floats, Mask
 from cortex_memory.daemon.recall.index import Index
 from cortex_memory.daemon.recall.ranking import Ranked
-from cortex_memory.daemon.recall.signals import Candidates
 from cortex_memory.daemon.upkeep import use
 
 NOTES = ("decision", "knowledge")
@@ -22,6 +20,7 @@ WALKED_SHARE = 0.6
 STEP = 0.001
 
 Facts = Mapping[str, Mapping[str, Any]]
+Challengers = Mapping[str, later.Closeness]
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,8 @@ class View:
 
     index: Index
     visible: Mask
-    found: Candidates
+    query: str
+    vector: Floats | None
     now: datetime
 
     def sees(self, id: str) -> bool:
@@ -43,12 +43,23 @@ def is_note(kind: str, origin: str) -> bool:
     return kind == "decision" or (kind == "knowledge" and origin in ("agent", "user"))
 
 
-def revised(view: View, ranked: Sequence[Ranked], facts: Facts) -> list[Ranked]:
+def challengers(view: View, ranked: Sequence[Ranked]) -> Challengers:
+    """The decisions that may have taken the place of the first hit."""
+    if not ranked or "exact" in ranked[0].shares:
+        return {}
+    return later.successors(view.index, view.visible, ranked[0].id, view.vector)
+
+
+def revised(view: View, ranked: Sequence[Ranked], rivals: Challengers, facts: Facts) -> list[Ranked]:
     """May add memories that were not ranked."""
     items = {item.id: _by_use(item, facts[item.id], view.now) for item in ranked}
     for item in _ordered(items)[:WALKED_FROM]:
         for id in [id for id in facts[item.id]["linked"] if view.sees(id)][:WALKED_FROM]:
             _lift(items, id, WALKED_SHARE * (item.score - item.shares.get("exact", 0)), "linked")
+    for first in ranked[:1]:
+        read = [(facts[id], near) for id, near in rivals.items() if id in facts and near.to == first.id]
+        if newer := later.latest_word(facts[first.id], read, view.query):
+            _lift(items, newer, items[first.id].score + STEP, "newer")
     for item in sorted(ranked, key=lambda item: facts[item.id]["at"]):
         for id in filter(view.sees, (facts[item.id]["outdated_by"], facts[item.id]["superseded_by"])):
             if "exact" not in item.shares:
@@ -62,14 +73,6 @@ def _by_use(item: Ranked, facts: Mapping[str, Any], now: datetime) -> Ranked:
     if not facts["pinned"] and (facts["kind"], facts["status"]) != ("decision", "active"):
         change -= MOST_FADED * use.neglect(max([facts["updated_at"], *(at for at, _ in uses)]), now)
     return _added(item, change * abs(item.score - item.shares.get("exact", 0)), "use") if change else item
-
-
-def centred(index: Index, rows: Rows) -> Floats:
-    """Each memory's first passage as a unit vector, seen from the project's centre. Zero if it has none."""
-    passages = index.first_passage.values[rows]
-    vectors = (index.vectors.take(passages) - index.vectors.centre) * index.embedded.values[passages, None]
-    unit: Floats = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
-    return unit
 
 
 def _lift(items: dict[str, Ranked], id: str, score: float, why: str) -> None:

@@ -36,11 +36,13 @@ async def search(services: Services, project: Project, query: SearchIn) -> Searc
         is_rrf = query.fusion == "rrf"
         shares = ranking.reciprocal_ranks(found) if is_rrf else ranking.summed(found, measured.weights)
         ranked = ranking.best(measured.index, found, shares, max(query.limit, ranking.RERANKED))
-        rows = await hits.fetch(services.pool, project, ranked, query.as_of)
+        challengers = revising.challengers(measured.view, ranked)
+        unranked = [ranking.Ranked(id, 0, 0, {}) for id in challengers.keys() - {item.id for item in ranked}]
+        rows = await hits.fetch(services.pool, project, [*ranked, *unranked], query.as_of)
         ranked = [item for item in ranked if item.id in rows]
         with _or_notice(notices, "Not reranked."):
             ranked = await _rerank(services, query, ranked, rows)
-        ranked = revising.revised(measured.view, ranked, rows)[: query.limit]
+        ranked = revising.revised(measured.view, ranked, challengers, rows)[: query.limit]
         if added := [item for item in ranked if item.id not in rows]:
             rows = {**rows, **await hits.fetch(services.pool, project, added, query.as_of)}
             ranked = [item for item in ranked if item.id in rows]
@@ -73,7 +75,7 @@ async def measure(services: Services, project: Project, query: SearchIn) -> Meas
     visible = questions.visible(index, query, renames)
     found = signals.measure(index, question, visible)
     weights = {**ranking.DEFAULT_WEIGHTS, **(known["weights"] or {})}
-    return Measured(index, found, weights, notices, revising.View(index, visible, found, now))
+    return Measured(index, found, weights, notices, revising.View(index, visible, query.query, vector, now))
 
 
 async def _rerank(

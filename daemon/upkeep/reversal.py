@@ -27,27 +27,47 @@ _BEFORE_A_QUANTITY = (
 
 def reverses(new: Claim, old: Claim, is_near: bool) -> bool:
     """`is_near` says that the two are close in meaning, whatever their words."""
-    on_topic = is_near or len(new.mentioned & old.mentioned) >= 2
     if _turns_down(new, old) or _turns_down(old, new):
-        return on_topic or not new.words
+        return is_near or len(new.mentioned & old.mentioned) >= 2 or not new.words
     if _differ_in_scope(new, old):
         return False
     return (
         _flips(new, old)
         or _swaps_one_thing(new, old, is_near)
         or _gives_another_value(new, old, is_near)
-        or (
-            new.is_turn
-            and _share(old.stems, new.mentioned) >= (0.2 if is_near else 0.5)
-            and _drops_names(new, old)
-        )
+        or _changes_course(new, old, is_near)
+        or (is_near and _leaves_behind(new, old))
     )
+
+
+def stands_beside(new: Claim, old: Claim) -> bool:
+    """Evidence that both hold: they cover different cases, or the newer builds on what the older chose."""
+    if _differ_in_scope(new, old):
+        return True
+    if not new.words or new.is_turn or new.turned_down or _values(new) - old.stems:
+        return False
+    # A title's first word is capitalised anyway, so it may be a name.
+    first = new.words[0]
+    may_offer_a_name = not first.after and first.stem not in old.stems
+    return bool(_names(old)) and (not may_offer_a_name or _names(old) <= new.asserted)
 
 
 def _turns_down(one: Claim, other: Claim) -> bool:
     """`one` rejects what `other` chose: "pnpm instead of npm" after "use npm"."""
     chosen = frozenset() if other.is_negative else other.asserted - one.asserted
-    return any(_share(span, other.asserted) > 0.5 and span & chosen for span in one.turned_down)
+    for span in one.turned_down:
+        is_central = one.is_turn or _share(other.stems, span | one.mentioned) >= 0.5 or len(span) > 1
+        if _share(span, other.asserted) > 0.5 and span & chosen and (is_central or span & _names(other)):
+            return True
+    return False
+
+
+def _changes_course(new: Claim, old: Claim, is_near: bool) -> bool:
+    """ "Sessions now live in Postgres": a turn, on the same subject, that leaves the old choice behind."""
+    subject = old.stems - _values(old)
+    same_sort = bool(_values(new) - old.stems) == bool(_values(old) - new.stems)
+    is_on_subject = _share(subject, new.mentioned) >= (0.25 if is_near else 0.6)
+    return new.is_turn and is_on_subject and same_sort and _drops_names(new, old)
 
 
 def _differ_in_scope(new: Claim, old: Claim) -> bool:
@@ -83,28 +103,44 @@ def _swaps_one_thing(new: Claim, old: Claim, is_near: bool) -> bool:
         return False
     if not new.stems & old.stems:  # "use npm", "use pnpm": only the names can show a common subject
         return len(new.words) == len(old.words) == 1 and is_near
-    for claim, other in ((new, old), (old, new)):
-        own = [n for n, word in enumerate(claim.words) if word.stem not in other.stems]
-        if not own or own[-1] - own[0] >= min(len(own), 3):
-            return False
-        first = claim.words[own[0]]
-        is_subject = own[0] == 0 and first.after in ("", "the", "a", "an") and not first.is_name
-        if is_subject or (first.is_number and not _is_quantity(first)):
-            return False
+    swapped = [_own_stretch(new, old), _own_stretch(old, new)]
+    if not all(swapped):
+        return False
+    if all(any(word.is_name or word.is_number for word in own) for own in swapped):
+        return len(new.stems & old.stems) * 2 >= max(map(len, swapped))
     # If what stays is the product and what changes is not, it is one tool put to two uses.
-    return _drops_names(new, old) or bool(_values(new) - old.stems and _values(old) - new.stems)
+    return max(map(len, swapped)) <= min(2, len(new.stems & old.stems)) and _drops_names(new, old)
+
+
+def _own_stretch(claim: Claim, other: Claim) -> list[Word]:
+    """The words that `other` lacks, if they are few, side by side, and neither the subject nor a label."""
+    places = [n for n, word in enumerate(claim.words) if word.stem not in other.stems]
+    if not places or places[-1] - places[0] >= min(len(places), 3):
+        return []
+    first = claim.words[places[0]]
+    is_subject = places[0] == 0 and first.after in ("", "the", "a", "an") and not first.is_name
+    is_label = first.is_number and not _is_quantity(first)
+    return [] if is_subject or is_label else [claim.words[n] for n in places]
 
 
 def _gives_another_value(new: Claim, old: Claim, is_near: bool) -> bool:
     """Mostly the same subject, and each has a name, or each a number, that the other lacks."""
     subjects = [claim.stems - _values(claim) for claim in (new, old)]
     overlap = min(_share(subjects[0], old.mentioned), _share(subjects[1], new.mentioned))
-    if overlap < (0.4 if is_near else 0.6):
+    if measures := new.amounts.keys() & old.amounts.keys():
+        differs = any(new.amounts[measure] != old.amounts[measure] for measure in measures)
+        return differs and overlap >= (0.3 if is_near else 0.7)
+    if overlap < (0.5 if is_near else 0.7) or not subjects[0] & subjects[1]:
         return False
     numbers = [_stems([word for word in claim.words if _is_quantity(word)]) for claim in (new, old)]
     if all(numbers):
         return not numbers[0] & numbers[1]
-    return bool(_names(new) - old.mentioned and _names(old)) and _drops_names(new, old)
+    return bool(_names(new) - old.mentioned and _names(old) and not _names(old) & new.asserted)
+
+
+def _leaves_behind(new: Claim, old: Claim) -> bool:
+    """It chooses something else, and speaks of the old choice in the past: "Jest was too slow"."""
+    return new.looks_back and bool(_names(old) & new.mentioned) and not _names(old) & new.asserted
 
 
 def _drops_names(new: Claim, old: Claim) -> bool:

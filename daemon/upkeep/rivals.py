@@ -13,7 +13,8 @@ from cortex_memory.daemon.postgres.pool import Db
 from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.projects import Project
 from cortex_memory.daemon.recall.index import Index
-from cortex_memory.daemon.recall.revising import NOTES, centred, is_note
+from cortex_memory.daemon.recall.later import apart, centred
+from cortex_memory.daemon.recall.revising import NOTES, is_note
 from cortex_memory.daemon.services import Services
 from cortex_memory.daemon.upkeep import links
 from cortex_memory.daemon.upkeep.reversal import reverses
@@ -95,20 +96,10 @@ async def _compare(services: Services, project: Project, note: Memory, near: Seq
     pairs = [
         (newer.id, older.id)
         for other in {other.id: other for other in others}.values()
-        if is_note(other.kind, other.origin) and other.at != note.at and not _apart(note, other)
+        if is_note(other.kind, other.origin) and other.at != note.at and not apart(note.paths, other.paths)
         for older, newer in [sorted((note, other), key=lambda memory: memory.at)]
         if reverses(claim(newer), claim(older), is_near=other.id in near[:2])
     ]
     if 0 < len(pairs) < SERIES:
         async with writing(services, project.name, "cortex") as write:
             await links.relate_strangers(write, "contradicts", pairs)
-
-
-def _apart(one: Memory, other: Memory) -> bool:
-    """Each is about files of its own."""
-    shared = (
-        f"{a}/".startswith(f"{b}/") or f"{b}/".startswith(f"{a}/")
-        for a in one.paths[:50]
-        for b in other.paths[:50]
-    )
-    return bool(one.paths and other.paths) and not any(shared)

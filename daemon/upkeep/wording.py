@@ -1,9 +1,10 @@
 """Reads a note's English for what it asserts and what it turns down. Pure."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from py_rust_stemmers import SnowballStemmer
+from py_rust_stemmers import SnowballStemmer  # type: ignore[import-untyped]
 
 from cortex_memory.protocol.memories import Memory
 
@@ -28,8 +29,16 @@ _NEGATION = re.compile(
 _TURN = re.compile(
     r"""(?ix)\b(?:(?:switch|mov|migrat|chang|revert|rais|lower|increas|reduc)(?:e|es|ed|ing)?
     (?:\ \S+){0,4}?\ to
-    |adopt(?:ed|ing)?|now|instead|going\ forward|any\ ?more|after\ all|back\ to|revers\w+|supersed\w+)\b"""
+    |adopt(?:ed|ing)?|now|instead|rather\ than|going\ forward
+    |any\ ?more|after\ all|back\ to|revers\w+|supersed\w+)\b"""
 )
+_LOOKS_BACK = re.compile(r"(?i)\b(?:was|were|too|kept|old|previous\w*|earlier|used to|outgr\w+|turned out)\b")
+_QUANTITIES = {
+    "time": r"ms|(?:milli)?sec(?:ond)?s?|s|min(?:ute)?s?|h|hours?|days?|weeks?|months?|years?",
+    "size": r"[kmgt]i?b|bytes",
+    "share": r"%|percent",
+}
+_NUMBER = r"\d[\d.,]*|one|two|three|four|five|six|seven|eight|nine|ten|twelve"
 _CLAUSE = (
     r"((?:(?!\b(?:with|for|to|by|in|on|from|and|as|after|when|if|because|since)\b)(?:[^,;:.()\n]|\.\w))+)"
 )
@@ -70,6 +79,10 @@ class Claim:
     is_negative: bool
     is_turn: bool
     """It announces a change of course."""
+    looks_back: bool
+    """It speaks of how things were."""
+    amounts: dict[str, str]
+    """By what they measure: time, size or share."""
 
     @property
     def stems(self) -> frozenset[str]:
@@ -95,16 +108,26 @@ def _is_name(token: str, before: str) -> bool:
 
 
 def claim(memory: Memory) -> Claim:
-    title, choice = memory.title[:READ_CHARS], (memory.choice or "")[:READ_CHARS]
-    said = "\n".join([title, choice, memory.body[:READ_CHARS]])
+    return read_claim(memory.title, memory.choice or "", memory.text, memory.alternatives or ())
+
+
+def read_claim(title: str, choice: str = "", text: str = "", alternatives: Sequence[str] = ()) -> Claim:
+    title, choice = title[:READ_CHARS], choice[:READ_CHARS]
+    said = "\n".join([title, choice, text[:READ_CHARS]])
     spans = [found[1] or found[2] for found in _TURNED_DOWN.finditer(said)]
-    spans += [re.split(r"[:,;(]| - | because ", other)[0] for other in (memory.alternatives or ())[:10]]
+    spans += [re.split(r"[:,;(]| - | because ", other)[0] for other in alternatives[:10]]
     kept = _TURNED_DOWN.sub(";", title)
     return Claim(
         words=content(kept),
         asserted=stems(kept) | stems(_TURNED_DOWN.sub(";", choice).partition(". ")[0]),
-        mentioned=stems(title) | stems(memory.text),
+        mentioned=stems(title) | stems(text),
         turned_down=[span for span in map(stems, spans) if span],
         is_negative=bool(_NEGATION.search(kept)),
-        is_turn=bool(_TURN.search(title)) or kept != title,
+        is_turn=bool(_TURN.search(title)),
+        looks_back=bool(_LOOKS_BACK.search(said)),
+        amounts={
+            measure: found[0].lower()
+            for measure, units in _QUANTITIES.items()
+            if (found := re.search(rf"(?i)\b(?:{_NUMBER})[ -]?(?<=[\d -])(?:{units})(?!\w)", kept))
+        },
     )

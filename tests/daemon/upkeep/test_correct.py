@@ -100,3 +100,14 @@ def test_the_current_entry_wins_and_the_superseded_one_is_history(cortex, cli):
     assert "bbbbbbbbbb, 2025-03-04, active" in shown
     assert "aaaaaaaaaa, 2025-01-02, superseded" in shown
     assert found(cortex, "do we use npm?", history=True) == [new.id, old.id]
+
+
+def test_the_editor_may_save_with_a_byte_order_mark_and_crlf(cortex, cli, tmp_path):
+    note = cortex.write("knowledge", title="Old", body="Words")
+    saved = tmp_path / "saved.md"
+    saved.write_bytes("\ufeffCafé hours\r\n\r\nOpen late\r\n".encode())
+    editor = {"VISUAL": f"cp {saved}"}
+    assert "Open late" in cli("edit", note.id, "--revision", 7, env=editor, check=False).stderr
+    cli("edit", note.id, env=editor)
+    edited = cortex.memory(note.id)
+    assert (edited.title, edited.body, edited.revision) == ("Café hours", "Open late", 2)

@@ -121,3 +121,15 @@ def test_commits_episodes_series_and_separate_folders_are_not_marked(cortex):
     cortex.import_lines("\n".join(lines).encode())
     settle(cortex)
     assert cortex.get("/conflicts", Conflicts).total == 0
+
+
+def test_a_later_decision_on_the_subject_comes_first_unmarked_unless_the_older_is_asked_for(cortex):
+    old = cortex.write("decision", title="Dashboard updates arrive by polling the server", at="2025-01-01")
+    new = cortex.write("decision", title="Sockets push dashboard updates", at="2025-06-01")
+    cortex.write("decision", title="Invoices are immutable", at="2025-09-01")
+    settle(cortex)
+    assert listed(cortex, "how do dashboard updates arrive?")[:2] == [
+        (new.id, "active", None),
+        (old.id, "active", None),
+    ]
+    assert listed(cortex, old.title)[0][0] == listed(cortex, old.id)[0][0] == old.id
