@@ -136,12 +136,14 @@ class Site(contextlib.ExitStack):
     def _no_growth(self):
         def limit(size):
             for process in self._postgres():
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    process.rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
+                command = ["prlimit", f"--pid={process.pid}", f"--fsize={size}:"]
+                done = subprocess.run(command, user=owner.st_uid, group=owner.st_gid, capture_output=True)
+                assert done.returncode == 0 or not process.is_running(), done.stderr
 
+        owner = (self.homes[0].path / "postgres").stat()  # a process's limits are its own account's to set
         limit(8192)
         yield
-        limit(psutil.RLIM_INFINITY)
+        limit("unlimited")
 
 
 def _kill(processes):
