@@ -14,8 +14,16 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import to_json, to_jsonable_python
 
 from cortex_memory.client.spool import Spool
+from cortex_memory.protocol import limits
 from cortex_memory.protocol.drafts import DRAFTS, AnyDraft
-from cortex_memory.protocol.errors import CortexError, Forbidden, Invalid, Unavailable, from_problem
+from cortex_memory.protocol.errors import (
+    CortexError,
+    Forbidden,
+    Invalid,
+    Unauthorized,
+    Unavailable,
+    from_problem,
+)
 from cortex_memory.protocol.events import ChangeEvent, Events
 from cortex_memory.protocol.memories import Imported, Memories, Memory, Status
 from cortex_memory.protocol.recall import ContextIn, ContextOut, Listing, SearchIn, SearchOut
@@ -171,6 +179,8 @@ class Cortex:
         def attempt() -> httpx.Response:
             # Read each time: a daemon that has just started has only now written its token.
             token = self.settings.token or saved_token(self.settings.home, self.settings.server)
+            if token and not re.fullmatch(r"[ -~]*", token.strip()):
+                raise Unauthorized("The token holds a line break or is not ASCII. Check CORTEX_TOKEN.")
             headers = {"Content-Type": media, PROTOCOL_HEADER: str(PROTOCOL)} | (
                 {"Authorization": f"Bearer {token.strip()}"} if token else {}
             )
@@ -199,6 +209,7 @@ class Cortex:
 
 def segment(text: str) -> str:
     """Text as one segment of a route."""
+    limits.require_within(limits.size(text), limits.NAME_BYTES, "An id or name", "Use the id of a hit.")
     if not text.strip(". ") or "/" in text:
         raise Invalid(f"{text!r} is not an id. Search for the memory, and use the id of a hit.")
     return quote(text, safe="", errors="replace")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cortex_memory.protocol.errors import Conflict, Invalid, NotFound, TooLarge
+from cortex_memory.protocol.errors import Conflict, Invalid, NotFound, TooLarge, Unavailable
 from cortex_memory.protocol.folders import write_private
 from cortex_memory.protocol.tokens import server_label
 
@@ -21,7 +21,13 @@ class Spool:
     def put(self, route: str, body: dict[str, Any]) -> None:
         """Keep a body, which must be redacted already, for a later POST to `route`."""
         name = f"{time.time_ns():020}-{os.urandom(4).hex()}.json"
-        write_private(self.folder / name, json.dumps({"route": route, "body": body}))
+        try:
+            write_private(self.folder / name, json.dumps({"route": route, "body": body}))
+        except OSError as error:
+            raise Unavailable(
+                f"Not saved: Cortex cannot be reached, and {self.folder} cannot be written "
+                f"({error.strerror}). Mend that, or set another CORTEX_HOME, and send it again."
+            ) from None
 
     def waiting(self) -> list[Path]:
         return sorted(self.folder.glob("[0-9]*.json"))

@@ -2,8 +2,9 @@ import shutil
 
 import pytest
 
+from cortex_memory.client.api import Cortex
 from cortex_memory.client.spool import Spool
-from cortex_memory.protocol.errors import Unavailable
+from cortex_memory.protocol.errors import Unauthorized, Unavailable
 from tests.servers import free_port
 
 KEY = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -27,3 +28,21 @@ def test_a_spooled_write_is_redacted_and_delivered_once(daemon, cortex):
         assert spool.waiting() == []
     [refused] = spool.folder.glob("*.refused")
     assert "Refused later" in refused.read_text()
+
+
+def test_a_write_that_cannot_be_spooled_says_that_it_is_not_saved(daemon, tmp_path):
+    (tmp_path / "spool").touch()
+    with (
+        daemon.client(home=tmp_path, server=f"http://127.0.0.1:{free_port()}") as offline,
+        pytest.raises(Unavailable, match=r"Not saved.*CORTEX_HOME"),
+    ):
+        offline.write_or_spool("knowledge", title="Nowhere to go")
+
+
+@pytest.mark.parametrize("token", ["pasted\u2026", "two\nlines"])
+def test_a_mangled_token_is_named_and_not_taken_for_an_outage(daemon, token):
+    with (
+        Cortex("shop", server=daemon.url, token=token) as cortex,
+        pytest.raises(Unauthorized, match="CORTEX_TOKEN"),
+    ):
+        cortex.write_or_spool("knowledge", title="Refused")

@@ -82,6 +82,9 @@ def test_arguments_are_coerced_by_their_declared_type(shim, cortex):
     assert "needs title" in shim.call("add_decision", fails=True)
     assert "It takes: query" in shim.call("search_knowledge", q="x", fails=True)
     assert "recall" in shim.call("remember_this", fails=True)
+    for sha in ("1234567", "12e4567"):
+        assert f"No commit '{sha}'" in shim.call("register_change", what="Unknown", sha=sha, fails=True)
+    assert "1 KB" in shim.call("recall", ref="x" * 100_000, fails=True)
     assert "10 KB" in shim.call("search_knowledge", query="x" * 11_000, fails=True)
 
 
