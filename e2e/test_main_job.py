@@ -1,13 +1,17 @@
 """Register a change, find it from another agent, react to it."""
 
+import asyncio
 import json
+import os
+import subprocess
 from pathlib import Path
 
 import redis
 
 from e2e.harness import agents
 from e2e.harness.model import Call
-from tests.servers import redis_server, wait_until
+from tests.servers import free_port, is_listening, redis_server, wait_until
+from tests.shims import http_client
 
 WHY = "The gateway drops one call in two hundred"
 
@@ -60,3 +64,20 @@ def test_ci_registers_with_plain_curl(machine, wired):
 
     [hit] = json.loads(machine.cortex("search", "dropped calls", "--json", cwd=wired.path).stdout)["hits"]
     assert (hit["id"], hit["key"]) == (json.loads(reply.stdout)["id"], wired.head)
+
+
+def test_the_sdk_client_reaches_the_http_shim_with_the_daemons_token(machine, wired):
+    token, port = Path(machine.settings["CORTEX_HOME"], "token").read_text().strip(), free_port()
+    env = machine.settings | {"PATH": os.environ["PATH"], "CORTEX_MCP_HTTP_PORT": str(port)}
+
+    async def converse():
+        async with http_client(f"http://127.0.0.1:{port}/mcp", token) as client:
+            await client.call_tool("register_change", {"what": "Charge cards", "why": WHY})
+            return await client.call_tool("search_knowledge", {"query": "dropped calls"})
+
+    with subprocess.Popen([machine.program, "mcp", "--http"], cwd=wired.path, env=env) as shim:
+        try:
+            wait_until(lambda: is_listening(port) or shim.poll() is not None)
+            assert WHY in asyncio.run(converse()).content[0].text
+        finally:
+            shim.terminate()

@@ -33,12 +33,12 @@ class Home:
         others = {name: value for name, value in os.environ.items() if not name.startswith("CORTEX_")}
         return others | {f"CORTEX_{name.upper()}": str(value) for name, value in given.items() if value}
 
-    def cortex(self, *arguments, check=True, **settings):
+    def cortex(self, *arguments, check=True, input="", **settings):
         done = subprocess.run(
             [sys.executable, "-m", "cortex_memory.cli", *map(str, arguments)],
             cwd=self.path.parent,
             env=self.environment(**settings),
-            input="",
+            input=input,
             capture_output=True,
             encoding="utf-8",
         )

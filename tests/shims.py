@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import asynccontextmanager
 
 COMMAND = [sys.executable, "-m", "cortex_memory.cli", "mcp"]
 
@@ -52,3 +53,17 @@ class Shim:
         assert result.get("isError", False) is fails and "content" in result, result
         assert "structuredContent" not in result, "clients would drop the text"
         return result["content"][0]["text"]
+
+
+@asynccontextmanager
+async def http_client(url, token):
+    """The SDK's client on `cortex mcp --http`."""
+    import httpx2  # the SDK is slow to load, and few tests need it
+    from mcp import Client
+    from mcp.client.streamable_http import streamable_http_client
+
+    async with (
+        httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60) as http,
+        Client(streamable_http_client(url, http_client=http)) as client,
+    ):
+        yield client

@@ -2,6 +2,7 @@ import pytest
 
 from cortex_memory.client import history
 from cortex_memory.client.register import register_change
+from tests.repos import Repo
 
 
 def test_an_interrupted_import_resumes_and_began_with_the_newest(workspace, repo, cortex, monkeypatch):
@@ -35,3 +36,12 @@ def test_odd_commits_are_imported_too(workspace, repo):
     repo.git("commit", "--allow-empty", "-F", repo.write("message", "long " * 200_000))
     repo.git("commit", "--allow-empty", "-m", "Far away", "--date", "@1700000000 +9900")
     assert history.import_git(workspace) == history.ImportReport(imported=3)
+
+
+def test_import_reads_utf_8_whatever_the_console_speaks(cli, cortex, tmp_path):
+    repo = Repo(tmp_path / "my café")
+    sha = repo.commit("Повтор", {"résumé.md": "1"})
+    console = {"cwd": repo.path, "env": {"PYTHONIOENCODING": "cp1252"}}
+    cli("import", "git", **console)
+    assert (cortex.memory(sha).what, cortex.memory(sha).files) == ("Повтор", ["résumé.md"])
+    assert "Повтор" in cli("recent", **console).stdout

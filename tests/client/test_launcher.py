@@ -1,4 +1,5 @@
 import http.server
+import json
 import socket
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from cortex_memory.protocol import presence
 from cortex_memory.protocol.errors import Unavailable
 from cortex_memory.protocol.presence import Presence
 from tests.processes import Home
+from tests.shims import Shim
 
 
 @pytest.fixture
@@ -114,5 +116,9 @@ def test_loopback_calls_go_past_proxies(tmp_path, dsn, monkeypatch):
         with Home(tmp_path / "home", dsn=dsn, ollama=url, embed_model="mock", project="shop") as home:
             home.cortex("search", "anything")
             home.cortex("doctor", check=False)
+            with Shim(tmp_path, env=home.environment()) as shim:
+                assert "Recorded" in shim.call("add_decision", title="Sessions live in cookies")
+            event = {"hook_event_name": "SessionStart", "session_id": "one", "cwd": str(tmp_path)}
+            home.cortex("hook", input=json.dumps(event))
         mock.shutdown()
     assert set(seen) == {b"POST /api/embed HTTP/1.1\r\n"}

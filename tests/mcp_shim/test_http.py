@@ -2,14 +2,11 @@ import asyncio
 import subprocess
 
 import httpx
-import httpx2
 import pytest
-from mcp import Client
-from mcp.client.streamable_http import streamable_http_client
 
 from tests.daemons import TOKEN
 from tests.servers import free_port, is_listening, wait_until
-from tests.shims import COMMAND
+from tests.shims import COMMAND, http_client
 
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 
@@ -28,10 +25,7 @@ def test_the_sdk_client_registers_and_finds_but_stays_in_the_repository(url, rep
     (repo.path / "way-out").symlink_to(tmp_path)
 
     async def converse():
-        async with (
-            httpx2.AsyncClient(headers=BEARER, trust_env=False, timeout=60) as http,
-            Client(streamable_http_client(url, http_client=http)) as client,
-        ):
+        async with http_client(url, TOKEN) as client:
             await client.call_tool("register_change", {"what": "Retry", "why": "The gateway drops calls"})
             found = await client.call_tool("search_knowledge", {"query": "gateway"})
             assert sha[:10] in found.content[0].text
