@@ -22,7 +22,7 @@ PROTOCOL = 1  # raised when a client needs something that an older daemon lacks
 PROTOCOL_HEADER = "Cortex-Protocol"
 PROJECT_NAME = r"^[A-Za-z0-9_][A-Za-z0-9._-]{0,99}$"
 LOCAL_TIME = {"local_time": True}  # validation context: a time with no offset is in this machine's zone
-_LISTS = list | tuple | set | frozenset  # Python callers and tools give any of these
+_LISTS = (list, tuple, set, frozenset)  # Python callers and tools give any of these
 
 
 class Request(BaseModel):
@@ -57,7 +57,7 @@ class Reply(BaseModel):
 def _text_size(value: Any, depth: int = 0) -> int:
     if isinstance(value, str):
         return limits.size(value)
-    if not isinstance(value, _LISTS | dict):
+    if not isinstance(value, (*_LISTS, dict)):
         return 0
     if depth >= limits.NESTING:
         raise TooLarge(f"The JSON is nested past the limit of {limits.NESTING} levels. Flatten it.")

@@ -35,7 +35,8 @@ async def named_in_reply(db: Db, project_id: int, note: Memory) -> list[Rival]:
     """The writer can judge, so this names more than is marked: any note with much the same title."""
     if not is_note(note.kind, note.origin) or note.retired or note.revision > 1:
         return []
-    new, named = claim(note), []
+    new = claim(note)
+    named: list[Memory] = []
     for other in await _by_title(db, project_id, note):
         old = claim(other)
         if reverses(new, old, is_near=False):

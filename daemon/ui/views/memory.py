@@ -97,4 +97,4 @@ def _graph(
     visit: Visit, centre: charts.Node, edges: list[charts.Edge], **values: Memory | list[Memory]
 ) -> HTMLResponse:
     nodes, placed = charts.graph(centre, edges)
-    return visit.page("graph", centre.label, nodes=nodes, edges=placed, **values)
+    return visit.page("graph", centre.label, None, nodes=nodes, edges=placed, **values)
