@@ -30,7 +30,7 @@ def line(item: Memory | Hit) -> str:
         (end := getattr(item, "valid_to", None)) and f"until {end.astimezone():%Y-%m-%d}",
         "model-written" if item.origin == "model" else None,
         item.agent and f"by {one_line(item.agent, 40)}",
-        item.key.startswith("@session/") and one_line(item.key),
+        one_line(item.key) if item.key.startswith("@session/") else None,
     )
     return f"[{item.id}] {one_line(item.title)} ({', '.join(filter(None, facts))})"
 
