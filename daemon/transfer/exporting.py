@@ -25,24 +25,24 @@ class Row(NamedTuple):
     values: dict[str, Any]
 
 
-async def batches(db: Db, project_id: int) -> AsyncIterator[Sequence[Memory | Row]]:
+async def batches(db: Db, project_id: int, personal: bool) -> AsyncIterator[Sequence[Memory | Row]]:
     """All that a project holds, each row after those that it refers to. Call in a transaction."""
     assert not isinstance(db, asyncpg.Pool)
     cursor = await db.cursor(_MEMORIES, project_id)
     while rows := await cursor.fetch(BATCH):
         yield [read.from_row(row) for row in rows]
     for record, shape in (await tables.shapes(db)).items():
-        cursor = await db.cursor(shape.select, project_id)
+        cursor = await db.cursor(shape.select, project_id, personal)
         while rows := await cursor.fetch(BATCH):
             yield [Row(record, dict(row)) for row in rows]
 
 
-async def snapshot(pool: asyncpg.Pool, project_id: int) -> IO[bytes]:
+async def snapshot(pool: asyncpg.Pool, project_id: int, personal: bool) -> IO[bytes]:
     """The lines in a nameless file: a slow reader then holds no connection, and a failure sends no half."""
     file = tempfile.TemporaryFile()  # noqa: SIM115
     try:
         async with pool.acquire() as db, db.transaction(isolation="repeatable_read", readonly=True):
-            async for batch in batches(db, project_id):
+            async for batch in batches(db, project_id, personal):
                 await asyncio.to_thread(file.writelines, map(_line, batch))
     except BaseException:
         file.close()

@@ -34,7 +34,7 @@ async def _absorb(write: Write, source: projects.Project) -> None:
     await write.db.execute(SQL["move_log"], source.id, write.project.id, write.project.seq)
     write.project = replace(write.project, seq=write.project.seq + source.seq)
     shapes = await tables.shapes(write.db)
-    async for batch in exporting.batches(write.db, source.id):
+    async for batch in exporting.batches(write.db, source.id, personal=True):
         await restore(write, batch, shapes)
     write.log("merged", note=f"from {source.name}")
     await projects.renew(write.db, write.project)

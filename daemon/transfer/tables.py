@@ -21,6 +21,8 @@ class Table:
     name: str
     where: str = "true"
     on_conflict: str = "DO NOTHING"
+    shared: str = "true"
+    """Those that a reader who may not see the personal scope gets."""
 
 
 # By the `record` of their lines. They follow the memories, in this order.
@@ -32,7 +34,7 @@ CARRIED = {
     "reading": Table("readings"),
     "session": Table("sessions", on_conflict=SQL["session_has_grown"]),
     "message": Table("messages"),
-    "injection": Table("injections"),
+    "injection": Table("injections", shared=SQL["injection_quotes_this_project_only"]),
     "use": Table("uses"),
     "tombstone": Table("tombstones"),
 }
@@ -53,7 +55,10 @@ _TYPES: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Shape:
-    """How one table's rows are checked, read and stored. $1 is the project, $2 the rows."""
+    """How one table's rows are checked, read and stored. $1 is the project.
+
+    $2 is the rows to insert, or whether to select those that are not `shared`.
+    """
 
     model: type[Record]
     select: str
@@ -79,7 +84,8 @@ def _shape(table: Table, columns: tuple[tuple[str, str, bool, bool], ...]) -> Sh
     key = ", ".join(f'"{name}"' for name, _, _, in_key in columns if in_key)
     return Shape(
         create_model(table.name, __base__=Record, **fields),
-        f"SELECT {names} FROM {table.name} t WHERE project_id = $1 AND {table.where} ORDER BY {key}",
+        f"SELECT {names} FROM {table.name} t WHERE project_id = $1 AND {table.where} "
+        f"AND ($2 OR {table.shared}) ORDER BY {key}",
         f"INSERT INTO {table.name} AS t (project_id, {names}) SELECT $1, {names} "
         f"FROM jsonb_populate_recordset(NULL::{table.name}, $2) ON CONFLICT {table.on_conflict}",
     )

@@ -22,3 +22,6 @@ WHERE t.detail IS NULL AND excluded.detail IS NOT NULL
 (project_id, id) DO UPDATE SET title = excluded.title, updated_at = excluded.updated_at,
     messages = excluded.messages, open_from = excluded.open_from, position = excluded.position
 WHERE excluded.messages > t.messages
+
+-- name: injection_quotes_this_project_only
+cardinality(t.shown) = (SELECT count(*) FROM memories WHERE project_id = $1 AND id = ANY(t.shown))

@@ -10,7 +10,7 @@ from cortex_memory.daemon.api.access import Reading, Writing, project_router
 from cortex_memory.daemon.transfer.exporting import snapshot
 from cortex_memory.daemon.transfer.importing import import_lines
 from cortex_memory.protocol.limits import KB
-from cortex_memory.protocol.memories import Imported
+from cortex_memory.protocol.memories import PERSONAL, Imported
 
 router = project_router("transfer")
 _MEDIA = "application/x-ndjson"
@@ -26,7 +26,7 @@ async def import_jsonl(writer: Writing, request: Request) -> Imported:
 @router.get("/export", response_class=StreamingResponse, responses={200: _LINES})
 async def export_jsonl(reader: Reading) -> StreamingResponse:
     """The project at one instant, as lines that `/import` takes back."""
-    file = await snapshot(reader.services.pool, reader.project.id)
+    file = await snapshot(reader.services.pool, reader.project.id, reader.caller.may_read(PERSONAL))
     length = {"Content-Length": str(file.tell())}
     return StreamingResponse(_chunks(file), headers=length, media_type=_MEDIA)
 

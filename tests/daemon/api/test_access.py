@@ -74,6 +74,8 @@ def test_a_token_for_every_project_is_still_not_the_owner(daemon, passed, token,
 def test_the_owners_preferences_reach_only_a_token_that_names_them(daemon, cortex, token):
     with daemon.client("_personal") as personal:
         personal.write("fact", subject="owner", predicate="prefers", object="rooibos")
+        cortex.write("knowledge", title="Tea is at four")
+        cortex.post("/hooks", {"event": "start", "session": "s1"}, dict)
         try:
             for scope, shown in (([cortex.project], False), (["*"], False), (["*", "_personal"], True)):
                 with daemon.client(cortex.project, token=token(*scope).token) as client:
@@ -82,8 +84,10 @@ def test_the_owners_preferences_reach_only_a_token_that_names_them(daemon, corte
                         client.context().text,
                         client.post("/ask", {"query": question}, dict),
                         client.post("/v1/search", {"query": question}, dict),
+                        client.get("/sessions/s1/injections", dict),
+                        client.request("GET", "/export").text,
                     )
-                assert ["prefers rooibos" in str(reply) for reply in replies] == [shown] * 3
+                assert ["prefers rooibos" in str(reply) for reply in replies] == [shown] * 5
         finally:
             personal.request("DELETE", "")
 
