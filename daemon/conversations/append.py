@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from asyncpg import Record
 
 from cortex_memory.daemon.conversations import episodes
+from cortex_memory.daemon.memory import tombstones
 from cortex_memory.daemon.memory.write import Write
 from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.protocol.conversations import Appended, Citation, Message, MessageIn, MessagesIn
@@ -46,8 +47,9 @@ async def _store(write: Write, session: str, batch: MessagesIn, new: Sequence[Me
     times = [(message.at or write.now).astimezone(UTC) for message in new]
     row = await touch(write, session, batch.agent, batch.branch, times)
     earlier = [Message(**found) for found in await db.fetch(SQL["open_stretch"], *place, row["open_from"])]
+    scrub = await tombstones.scrubber(write)
     rows = [
-        dict(message) | {"n": n, "at": at}
+        dict(message) | {"n": n, "at": at, "text": scrub(message.text), "paths": [*map(scrub, message.paths)]}
         for n, (message, at) in enumerate(zip(new, times, strict=True), row["messages"] + 1)
     ]
     await db.execute(SQL["insert"], *place, rows)

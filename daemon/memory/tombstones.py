@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 
-from cortex_memory.daemon.memory import read
+from cortex_memory.daemon.memory import fingerprints, read
 from cortex_memory.daemon.memory.write import Write
 from cortex_memory.protocol.drafts import AnyDraft
 from cortex_memory.protocol.memories import Memory
@@ -11,6 +11,9 @@ from cortex_memory.protocol.memories import Memory
 REFUSAL = "This was purged, so it is left out. To have it back, record it again with a single write."
 _ADD = "INSERT INTO tombstones SELECT $1, unnest($2::text[]) ON CONFLICT DO NOTHING"
 _FIND = "SELECT digest FROM tombstones WHERE project_id = $1 AND digest = ANY($2)"
+_TEXTS = (
+    "SELECT digest FROM tombstones WHERE project_id = $1 AND digest > $2"  # others start with a hex digit
+)
 
 
 def digest(*parts: str) -> str:
@@ -19,6 +22,12 @@ def digest(*parts: str) -> str:
 
 async def add(write: Write, digests: Iterable[str]) -> None:
     await write.db.execute(_ADD, write.project.id, list(digests))
+
+
+async def scrubber(write: Write) -> fingerprints.Scrubber:
+    """What takes the purged texts out of a conversation."""
+    rows = await write.db.fetch(_TEXTS, write.project.id, fingerprints.PREFIX) if write.project.epoch else ()
+    return fingerprints.Scrubber(row["digest"] for row in rows)
 
 
 async def barred(write: Write, drafts: Sequence[AnyDraft], deliberate: bool) -> list[bool]:
@@ -32,13 +41,17 @@ async def barred(write: Write, drafts: Sequence[AnyDraft], deliberate: bool) -> 
 
 
 async def any_purged(write: Write, memories: Sequence[Memory]) -> bool:
-    """Of memories from an export. One that is stored now has been written again on purpose."""
+    """Of memories from an export. One that is stored now was written again on purpose, or was scrubbed."""
     if not write.project.epoch or not memories:
         return False
     stored = await read.by_ids(write.db, write.project.id, [memory.id for memory in memories])
-    here = {memory.id for memory in stored}
-    absent = [memory for memory in memories if memory.id not in here]
-    marks = [digest("key", memory.kind, memory.key) for memory in absent]
+    here = {memory.id: memory for memory in stored}
+    marks = [digest("key", memory.kind, memory.key) for memory in memories if memory.id not in here]
+    marks += [
+        digest("words", memory.title, memory.body)
+        for memory in memories
+        if memory.kind == "episode" and memory.id in here and memory.body != here[memory.id].body
+    ]
     return bool(await write.db.fetch(_FIND, write.project.id, marks))
 
 

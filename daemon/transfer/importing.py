@@ -1,7 +1,7 @@
 """JSON Lines into the write path. One bad line never stops the others."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -99,13 +99,22 @@ class _Import:
             if records := [item for item in run if isinstance(item, Memory | Row)]:
                 if await tombstones.any_purged(write, [item for item in run if isinstance(item, Memory)]):
                     raise Invalid(tombstones.REFUSAL)
-                await restore(write, records, self.shapes)
+                scrub = await tombstones.scrubber(write)
+                await restore(write, [_scrubbed(item, scrub) for item in records], self.shapes)
                 outcomes += records
             else:
                 outcomes += await save_all(
                     write, [item for item in run if not isinstance(item, Memory | Row)]
                 )
         return outcomes
+
+
+def _scrubbed(item: Memory | Row, scrub: Callable[[str], str]) -> Memory | Row:
+    """An export from before a purge still holds the text, in messages and earlier wordings."""
+    if isinstance(item, Memory):
+        return item
+    words = {name: scrub(item.values[name]) for name in ("title", "body", "text") if item.values.get(name)}
+    return Row(item.record, item.values | words)
 
 
 def parse_line(line: bytes, shapes: dict[str, tables.Shape]) -> Item | None:

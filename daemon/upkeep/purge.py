@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
-from cortex_memory.daemon.memory import read, tombstones
+from cortex_memory.daemon.memory import fingerprints, read, tombstones
+from cortex_memory.daemon.memory.fingerprints import MARK
 from cortex_memory.daemon.memory.tombstones import digest
 from cortex_memory.daemon.memory.write import Write
 from cortex_memory.daemon.postgres.queries import load_queries
@@ -14,7 +15,6 @@ from cortex_memory.protocol.memories import Memory, Revision
 from cortex_memory.protocol.traces import purge_spool, spellings, traces
 
 SQL = load_queries(__name__)
-MARK = "[purged]"
 
 
 async def purge(write: Write, ask: PurgeIn, home: Path) -> Purged:
@@ -26,6 +26,7 @@ async def purge(write: Write, ask: PurgeIn, home: Path) -> Purged:
     sought = spellings(texts)
 
     await _bury(write, memories, earlier)
+    await tombstones.add(write, fingerprints.of(sought))
     since = await write.db.fetchval(SQL["first_stored"], write.project.id, ids)
     said = await _scrub_conversations(write, memories, sought)
     await write.db.execute(SQL["delete"], write.project.id, ids, sought)

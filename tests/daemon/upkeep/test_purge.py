@@ -107,3 +107,21 @@ def test_purging_the_latest_fact_reinstates_the_one_before(cortex):
     assert cortex.memory(facts[0].id).status == "active"
     with pytest.raises(NotFound):
         cortex.memory(facts[1].id)
+
+
+def test_a_conversation_that_arrives_after_the_purge_is_scrubbed(cortex, daemon, api):
+    note = cortex.write("knowledge", title="Payroll", body='- "Wilhelmina" earns the most of all')
+    purge(cortex, ids=[note.id], text="quokka-77")
+    call = json.dumps({"body": f"First\n{note.body}\nquokka-77"})
+    say(api, ("user", f"Note {note.body}, and (quokka-77)."), ("assistant", call))
+    assert "Note [purged], and ([purged])." in api("GET", "/sessions/s1/messages").text
+    assert tables_holding(daemon, "wilhelmina") == tables_holding(daemon, "quokka") == set()
+
+
+def test_an_export_from_before_the_purge_brings_no_conversation_back(cortex, daemon, api):
+    say(api, ("user", "Hello"), ("assistant", "The word is narwhal-9"))
+    say(api, ("user", "Hello"), ("assistant", "The word is narwhal-9"), ("assistant", "Anything else?"))
+    exported = api("GET", "/export").content
+    purge(cortex, text="narwhal-9")
+    cortex.import_lines(exported)
+    assert tables_holding(daemon, "narwhal") == set()
