@@ -29,7 +29,9 @@ def outline(desk: Desk, path: str = ".") -> str:
     """List a folder, or a file's definitions with their line numbers."""
     place = _inside(desk, path)
     if place.is_dir():
-        names = run(place, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
+        # The model can write a folder that looks like a bare repository, with a work tree anywhere.
+        listing = ("-c", "safe.bareRepository=explicit", "ls-files", "-zco", "--exclude-standard")
+        names = run(place, *listing).split("\0")
         return "\n".join(sorted({"".join(name.partition("/")[:2]) for name in names if name})) or "Empty."
     numbered = enumerate(_text(desk, path, errors="replace").splitlines(), 1)
     found = [f"{n}: {line[:120]}" for n, line in numbered if _DEFINITION.match(line[:200])]

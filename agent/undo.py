@@ -2,9 +2,11 @@
 
 import json
 import os
+import shutil
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from cortex_memory.client.git.checkout import find_commit, git_path
 from cortex_memory.client.git.runner import GitRefused, run, stream
@@ -34,13 +36,15 @@ class Journal:
         """Record what the block does to `path` or, with none, to any file that git does not ignore."""
         head = None if path else find_commit(self.root)
         before = {name: self._content(name) for name in ([path] if path else self._differing(head))}
-        ignored = () if path else self._ignored()  # one that comes into view is no new file to delete
+        # A file that was ignored, or inside another repository, and comes into view is no new file to delete.
+        unseen = set() if path else {name.rstrip("/") for name in (*self._ignored(), *before)}
+        unseen -= {name for name, content in before.items() if content is not _UNKNOWN}
         changed: list[str] = []
         try:
             yield changed
         finally:
             for name in () if path else self._differing(head):
-                if name not in before and not name.startswith(ignored):
+                if name not in before and unseen.isdisjoint(map(str, (name, *PurePosixPath(name).parents))):
                     before[name] = self._committed(head, name)
             edits = [(name, old, new) for name, old in before.items() if (new := self._content(name)) != old]
             changed += [name for name, _, _ in edits]
@@ -49,23 +53,36 @@ class Journal:
                 self._is_stale = False
 
     def undo(self) -> str:
-        """A file that anyone has edited since is left as it is."""
+        """A file that anyone has edited since is left as it is.
+
+        What the user saved while a command ran cannot be told from the command's work, so every file is
+        copied aside before it is replaced.
+        """
         restored, kept = set(), set()
+        aside = self._file.parent.with_name("undone") / str(time.time_ns())
         for name, old, new in reversed(self._edits()):
-            if name in kept or _UNKNOWN in (old, new) or self._content(name) != new:
-                kept.add(name)
-                continue
-            file = self.root / name
+            is_as_left = name not in kept and _UNKNOWN not in (old, new) and self._content(name) == new
+            (restored if is_as_left and self._restore(name, old, aside / name) else kept).add(name)
+        self._file.unlink(missing_ok=True)
+        reports = (("Restored", restored - kept), ("Left, as edited since or too large to copy", kept))
+        said = [f"{label}: {', '.join(sorted(names))}." for label, names in reports if names]
+        said += [f"What was replaced is kept in {aside}"] * aside.exists()
+        return " ".join(said) or "There is nothing to undo."
+
+    def _restore(self, name: str, old: Content, copy: Path) -> bool:
+        file = self.root / name
+        try:
+            if file.exists() and not copy.exists():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(file, copy)
             if isinstance(old, str):
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(old.encode("latin-1"))
             else:
                 file.unlink()
-            restored.add(name)
-        self._file.unlink(missing_ok=True)
-        reports = (("Restored", restored - kept), ("Left, as edited since or too large to copy", kept))
-        said = [f"{label}: {', '.join(sorted(names))}." for label, names in reports if names]
-        return " ".join(said) or "There is nothing to undo."
+        except OSError:  # such as a file that now stands where its folder did
+            return False
+        return True
 
     def _edits(self) -> list[tuple[str, Content, Content]]:
         return json.loads(self._file.read_bytes()) if self._file.exists() else []
@@ -78,9 +95,11 @@ class Journal:
 
     def _content(self, name: str) -> Content:
         file = self.root / name
+        if os.path.realpath(file) != str(file):
+            return _UNKNOWN
         if not os.path.lexists(file):
             return None
-        if file.resolve() != file or not file.is_file() or file.stat().st_size > _MAX_BYTES:
+        if not file.is_file() or file.stat().st_size > _MAX_BYTES:
             return _UNKNOWN
         return file.read_bytes().decode("latin-1")
 
@@ -90,8 +109,8 @@ class Journal:
         except GitRefused:
             return None
 
-    def _ignored(self) -> tuple[str, ...]:
+    def _ignored(self) -> Iterable[str]:
         listing = run(
             self.root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
         )
-        return tuple(filter(None, listing.split("\0")))
+        return filter(None, listing.split("\0"))

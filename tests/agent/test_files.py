@@ -45,7 +45,7 @@ def test_undo_restores_the_turn_and_keeps_the_users_edits(agent, script, repo):
     agent.turn("Only talk")
     repo.write("b.py", "the user's later edit\n")
 
-    assert agent.journal.undo() == (
+    assert agent.journal.undo().startswith(
         "Restored: .gitignore, a.py, gone.py, new.py. Left, as edited since or too large to copy: b.py."
     )
     files = {file.name: file.read_text() for file in repo.path.glob("[a-z]*")}
@@ -57,3 +57,44 @@ def test_undo_restores_the_turn_and_keeps_the_users_edits(agent, script, repo):
         "local.txt": "never tracked\n",
     }
     assert agent.journal.undo() == "There is nothing to undo."
+
+
+def test_undo_keeps_a_copy_of_what_the_user_may_have_saved_while_a_command_ran(agent, repo):
+    with agent.journal.watching():
+        repo.write("a.py", "saved meanwhile\n")
+        repo.write("draft.md", "also mine\n")
+    aside = repo.path / agent.journal.undo().partition("is kept in ")[2]
+    assert repo.git("status", "--porcelain") == ""
+    assert [(aside / name).read_text() for name in ("a.py", "draft.md")] == [
+        "saved meanwhile\n",
+        "also mine\n",
+    ]
+
+
+def test_undo_leaves_files_that_only_came_into_view_and_stays_inside(agent, script, repo, tmp_path):
+    repo.commit("More", {".gitignore": ".env\n", ".envrc": "1\n", "was/file": "1\n", "door/file": "1\n"})
+    repo.write(".env", "ignored\n")
+    mine = repo.write("nested/mine.txt", "mine\n")
+    repo.git("init", "-q", "nested")
+    (outside := tmp_path / "outside").mkdir()
+    command = f"rm -rf nested/.git was door; echo 2 > .envrc; echo 2 > was; ln -s {outside} door"
+    script.steps.append(("shell", {"command": command}))
+    agent.turn("Tidy")
+    agent.journal.undo()
+    assert (mine.read_text(), (repo.path / ".envrc").read_text()) == ("mine\n", "1\n")
+    assert not list(outside.iterdir())
+
+
+def test_a_folder_that_looks_like_a_repository_lists_nothing_outside(agent, script, repo, tmp_path):
+    (tmp_path / "outside.txt").touch()
+    config = f"[core]\nrepositoryformatversion = 0\nbare = false\nworktree = {tmp_path}\n"
+    for name, text in {
+        "HEAD": "ref: refs/heads/x\n",
+        "config": config,
+        "objects/x": "",
+        "refs/x": "",
+    }.items():
+        repo.write(f"odd/{name}", text)
+    script.steps.extend([("outline", {"path": "odd"}), ("outline", {})])
+    agent.turn("Look")
+    assert script.results[0].startswith("Error") and script.results[1] == "a.py\nb.py\nodd/"
