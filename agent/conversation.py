@@ -16,6 +16,7 @@ from cortex_memory.protocol.tools import FunctionTool
 
 AGENT = "cortex-agent"
 _PART = MEMORY_BYTES // 5  # characters: a longer text is stored as several messages
+_LEAST_SHOWN = 400  # bytes of a message
 
 
 class Conversation:
@@ -29,6 +30,7 @@ class Conversation:
         self.messages = list(conversations.messages(client, id)) if resume else []
         self._folded = 0  # how many messages the outline stands for
         self._outline = ""
+        self._shown = self.shown_bytes  # less, until the next fold, if one step alone overfills the window
 
     @property
     def reply_tokens(self) -> int:
@@ -54,11 +56,13 @@ class Conversation:
             )
             self.messages.append(Message(n=stored.messages, **sent))
 
-    def close_open_call(self) -> None:
-        """A turn that was killed or interrupted may have left a call without its result."""
+    def close_open_turn(self) -> None:
+        """Servers refuse a call without its result, and many a prompt that follows anything but an answer."""
         if self.messages and (last := self.messages[-1]).role == "assistant" and last.tool:
             text = "Interrupted: this may or may not have run. Check before you repeat it."
             self.add("tool", text, call_id=last.call_id, failed=True)
+        if self.messages and self.messages[-1].role != "assistant":
+            self.add("assistant", "(This turn was stopped.)")
 
     def prompt(self, system: str, tools: Sequence[FunctionTool]) -> Prompt:
         room = self.window - self.reply_tokens
@@ -66,15 +70,18 @@ class Conversation:
         if cost(prompt, tools) > room:
             self._fold(system, tools, room)
             prompt = self._prompt(system, self._folded)
-        if cost(prompt, tools) > room:
-            raise Invalid(f"A window of {self.window} tokens cannot hold this step. Raise --window.")
+        while cost(prompt, tools) > room:
+            if self._shown < _LEAST_SHOWN:
+                raise Invalid(f"{self.window} tokens cannot hold this step. Give the model a larger window.")
+            self._shown = self._shown * 3 // 4
+            prompt = self._prompt(system, self._folded)
         return prompt
 
     def _fold(self, system: str, tools: Sequence[FunctionTool], room: int) -> None:
         """Keep about a third of the free room, so that many steps pass before the next fold."""
         outline_tokens = self.window // 10
         fixed = cost(Prompt(system, []), tools)
-        self._outline = ""
+        self._outline, self._shown = "", self.shown_bytes
         starts = [
             n for n, message in enumerate(self.messages) if n >= self._folded and message.role != "tool"
         ]
@@ -102,8 +109,8 @@ class Conversation:
         shown = []
         for parts in wholes:
             first, last = parts[0], parts[-1]
-            if len(parts) > 1 or size(first.text) > self.shown_bytes:
-                half = self.shown_bytes // 2 - 100
+            if len(parts) > 1 or size(first.text) > self._shown:
+                half = self._shown // 2 - 100
                 mark = f"\n[… cut. The whole is {Citation(self.id, first.n, last.n)} …]\n"
                 text = clip(first.text, half, "") + mark + last.text.encode()[-half:].decode(errors="ignore")
                 first = first.model_copy(update={"text": text})

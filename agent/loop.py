@@ -14,7 +14,7 @@ from cortex_memory.agent.prompt import BYTES_PER_TOKEN, cost
 from cortex_memory.agent.undo import Journal
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.conversations import Citation
-from cortex_memory.protocol.errors import CortexError, Invalid
+from cortex_memory.protocol.errors import CortexError, Invalid, TooLarge
 from cortex_memory.protocol.limits import clip, size
 from cortex_memory.protocol.render import one_line
 from cortex_memory.protocol.tools import FunctionTool
@@ -76,7 +76,7 @@ class Agent:
         )
         recent: deque[tuple[str, str, str]] = deque(maxlen=3 * REPEATS)
         self.journal.begin_turn()
-        conversation.close_open_call()
+        conversation.close_open_turn()
         conversation.add("user", task)
         while turn.steps < self.caps.steps:
             prompt = conversation.prompt(self.system, self.tools)
@@ -84,12 +84,17 @@ class Agent:
             if (left := self.caps.tokens - turn.tokens - estimate) <= 0:
                 turn.ended = "tokens"
                 break
-            reply = self.model.complete(prompt, self.tools, min(left, conversation.reply_tokens), self.show)
+            most = min(left, conversation.reply_tokens)
+            try:
+                reply = self.model.complete(prompt, self.tools, most, self.show)
+            except TooLarge:  # the server counts more tokens, or has fewer: fold, and stay below that
+                conversation.window = (estimate + most) * 3 // 4
+                continue
             written = size(reply.text + "".join(call.arguments for call in reply.calls))
             turn.tokens += reply.tokens or estimate + written // BYTES_PER_TOKEN
             turn.steps += 1
             if reply.text.strip() or not reply.calls:
-                conversation.add("assistant", reply.text)
+                conversation.add("assistant", reply.text if reply.text.strip() else "(No answer.)")
             if not reply.calls:
                 turn.answer, turn.ended = reply.text, "answered"
                 break
@@ -102,7 +107,8 @@ class Agent:
 
     def _run(self, desk: Desk, call: Call) -> str:
         self.show(f"\n· {one_line(f'{call.tool} {call.arguments}')}\n")
-        name = one_line(call.tool, 64) or "unknown"
+        # Servers refuse a history that holds an ill-formed name.
+        name = call.tool if any(call.tool == tool.name for tool in self.tools) else "unknown"
         self.conversation.add("assistant", call.arguments, tool=name, call_id=call.id)
         changed_before = len(desk.changed)
         try:

@@ -1,6 +1,7 @@
 """A chat model behind an OpenAI-compatible server, streamed."""
 
 import json
+import re
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,12 +10,13 @@ from typing import Any
 import httpx
 
 from cortex_memory.agent.prompt import ANSWER, Prompt, request_body
-from cortex_memory.protocol.errors import Invalid, Unavailable
+from cortex_memory.protocol.errors import Invalid, TooLarge, Unavailable
 from cortex_memory.protocol.limits import clip
 from cortex_memory.protocol.tokens import is_loopback
 from cortex_memory.protocol.tools import FunctionTool
 
 TIMEOUT = httpx.Timeout(600, connect=5)  # a small machine reads a long prompt slowly
+_OVERFLOW = re.compile(r"context[ _](?:size|length|window)", re.IGNORECASE)
 
 
 @dataclass
@@ -45,6 +47,8 @@ class Model:
         try:
             answer = _gather(self._stream(body), show if self.calls_tools else lambda _: None)
         except Invalid as error:
+            if _OVERFLOW.search(str(error)):
+                raise TooLarge(str(error)) from None
             if not self.calls_tools or "tool" not in str(error).lower():
                 raise
             self.calls_tools = False
@@ -67,8 +71,11 @@ class Model:
                 if not reply.is_success:
                     reason = clip(reply.read().decode(errors="replace"), 400)
                     raise Invalid(f"The model's server answered {reply.status_code}: {reason}")
+                if "event-stream" not in reply.headers.get("content-type", "text/event-stream"):
+                    yield json.loads(reply.read())  # a server that does not stream
+                    return
                 for line in reply.iter_lines():
-                    if line.startswith("data:") and line[5:].strip() != "[DONE]":
+                    if line.startswith("data:") and line[5:].strip() not in ("", "[DONE]"):
                         yield json.loads(line[5:])
         except httpx.HTTPError as error:
             raise Unavailable(f"No answer from {url} ({error}). Start it, or check CORTEX_LLM_URL.") from None
@@ -76,20 +83,25 @@ class Model:
 
 def _gather(chunks: Iterator[dict[str, Any]], show: Callable[[str], None]) -> Answer:
     answer = Answer()
-    calls: dict[int, Call] = {}
+    calls: dict[tuple[int, str], Call] = {}
+    ids: dict[int, str] = {}  # some servers give every call the same index, and tell them apart by id
     for chunk in chunks:
         if "error" in chunk:
             raise Unavailable(f"The model's server failed: {clip(str(chunk['error']), 400)}")
         answer.tokens = (chunk.get("usage") or {}).get("total_tokens", answer.tokens)
         for choice in chunk.get("choices") or ():
-            delta = choice.get("delta") or {}
+            delta = choice.get("delta") or choice.get("message") or {}
             if text := delta.get("content"):
                 answer.text += text
                 show(text)
-            for part in delta.get("tool_calls") or ():
-                call = calls.setdefault(part.get("index", len(calls)), Call())
-                call.tool += part["function"].get("name") or ""
-                call.arguments += part["function"].get("arguments") or ""
+            for place, part in enumerate(delta.get("tool_calls") or ()):
+                index, function = part.get("index", place), part.get("function") or {}
+                ids[index] = part.get("id") or ids.get(index, "")
+                call = calls.setdefault((index, ids[index]), Call())
+                call.tool = function.get("name") or call.tool
+                call.arguments += function.get("arguments") or ""
+            if choice.get("finish_reason") == "length" and not (answer.text.strip() or calls):
+                raise Unavailable("The model spent its whole reply on thinking. Give it a larger window.")
     answer.calls = list(calls.values())
     return answer
 

@@ -48,8 +48,10 @@ def request_body(prompt: Prompt, tools: Sequence[FunctionTool], calls_tools: boo
 
 
 def cost(prompt: Prompt, tools: Sequence[FunctionTool]) -> int:
-    """Tokens, estimated high. Offering tools natively is the longer of the two ways."""
-    return size(json.dumps(request_body(prompt, tools, True), ensure_ascii=False)) // BYTES_PER_TOKEN
+    """Tokens, estimated high: many models spend one on each digit. Native tools are the longer way."""
+    sent = json.dumps(request_body(prompt, tools, True), ensure_ascii=False)
+    digits = sum(map(sent.count, "0123456789"))
+    return digits + (size(sent) - digits) // BYTES_PER_TOKEN
 
 
 def _choice(name: str, arguments: dict[str, Any]) -> dict[str, Any]:

@@ -48,9 +48,9 @@ def converse(agent: Agent) -> None:
             if line in ("/exit", "/quit"):
                 return
             if line == "/undo":
-                show(f"{agent.journal.undo()}\n")
-                agent.conversation.close_open_call()
-                agent.conversation.add("user", "/undo: I took back the file edits of your last turn.")
+                show(f"{(outcome := agent.journal.undo())}\n")
+                agent.conversation.close_open_turn()
+                agent.conversation.add("user", f"/undo of your last file edits: {outcome}")
                 agent.conversation.add("assistant", "Understood.")
             elif line:
                 show(f"\n{ending(agent.turn(line))}")

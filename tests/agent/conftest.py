@@ -12,7 +12,10 @@ from cortex_memory.client.workspace import Workspace
 
 
 class Script(ThreadingHTTPServer):
-    """A streaming chat server. A step is a text, a (tool, arguments) pair, or a function that gives one."""
+    """A streaming chat server. A step is a text, a (tool, arguments) pair, or a function that gives one.
+
+    A list is sent as those deltas, a dict as a reply that is not streamed, and an error as a refusal.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -35,14 +38,21 @@ class Handler(BaseHTTPRequestHandler):
         step = step(request) if callable(step) else step
         if step is None:
             return None
-        if isinstance(step, str):
+        if isinstance(step, Exception):
+            return self.send_error(400, explain=str(step))
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json" if type(step) is dict else "text/event-stream")
+        self.end_headers()
+        if isinstance(step, dict):
+            return self.wfile.write(json.dumps({"choices": [step]}).encode())
+        if isinstance(step, list):
+            deltas = step
+        elif isinstance(step, str):
             deltas = [{"content": step[:2]}, {"content": step[2:]}]
         else:
             arguments = step[1] if isinstance(step[1], str) else json.dumps(step[1])
             parts = ({"name": step[0], "arguments": arguments[:3]}, {"arguments": arguments[3:]})
             deltas = [{"tool_calls": [{"index": 0, "function": part}]} for part in parts]
-        self.send_response(200)
-        self.end_headers()
         for delta in deltas:
             self.wfile.write(f"data: {json.dumps({'choices': [{'delta': delta}]})}\n\n".encode())
         return self.wfile.write(b"data: [DONE]\n\n")
