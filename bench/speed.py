@@ -55,23 +55,31 @@ def copies(changes, salt):
     return [c | {"sha": hashlib.sha1(f"{salt}{c['sha']}".encode()).hexdigest()} for c in changes]
 
 
+def many(changes):
+    return [change for salt in range(COPIES) for change in copies(changes, salt)]
+
+
 class Http:
     """One kept-alive connection to a project."""
 
     name = "Cortex over HTTP"
 
     def __init__(self, project):
-        self.project = project
+        self.project, self.used = project, 0
         self.connection = http.client.HTTPConnection(os.environ["CORTEX_SERVER"].removeprefix("http://"))
 
-    def call(self, route, body=None):
+    def fetch(self, path, body=None):
         headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
-        self.connection.request(
-            "POST" if body else "GET", f"/v1/projects/{self.project}/{route}", body, headers
-        )
+        if time.monotonic() - self.used > 2:  # the daemon closes idle connections
+            self.connection.close()
+        self.connection.request("POST" if body else "GET", path, body, headers)
         reply = self.connection.getresponse()
-        assert reply.status == 200, reply.read()
-        return json.load(reply)
+        content, self.used = reply.read(), time.monotonic()
+        assert reply.status == 200, content
+        return content
+
+    def call(self, route, body=None):
+        return json.loads(self.fetch(f"/v1/projects/{self.project}/{route}", body))
 
     def write(self, change):
         return timed(self.call, "changes", json.dumps(change))[1]
@@ -108,7 +116,6 @@ def filled(project, changes):
     if cortex.call("status")["memories"] < len(changes):
         cortex.send(changes)
         fetch_value(cluster.start(Path(os.environ["CORTEX_HOME"]), CACHE), SHARE_VECTORS)
-        cortex = Http(project)
     cortex.settle()
     return cortex
 
@@ -176,12 +183,26 @@ def beside_peers(run):
 
 def at_scale(run):
     filled("small", run.changes)
-    filled("large", [change for salt in range(COPIES) for change in copies(run.changes, salt)])
+    filled("large", many(run.changes))
     stores = {name: Http(name) for name in ("small", "large")}
     race(
         {name: lambda ask, store=store: store.search(**ask) for name, store in stores.items()}, run.questions
     )
     print(f"memory | the daemon, with both loaded | {run.daemon.memory_info().rss >> 20} MB")
+
+
+def pages(run):
+    """The web page's views, at both sizes."""
+    stores = [filled("small", run.changes), filled("large", many(run.changes))]
+    views = (
+        "activity search?q=proxy+timeout map files?path=lib/url.c board decisions inbox conversations health"
+    )
+    for view in [*views.split(), "memories/{id}", "graph/{id}"]:
+        times = []
+        for store in stores:
+            path = f"/ui/{store.project}/{view}".format(**store.call("memories?limit=1")["memories"][0])
+            times.append(millis([timed(store.fetch, path)[1] for _ in range(7)]))
+        print(f"page | {view} | {times[0]:.0f} ms | {times[1]:.0f} ms at ten times the size")
 
 
 def under_load(run):
@@ -220,7 +241,7 @@ def shim_start(run):
         print(f"start | {name} | {millis(seconds):.0f} ms | {max(sizes) >> 20} MB")
 
 
-PARTS = {"peers": beside_peers, "scale": at_scale, "load": under_load, "start": shim_start}
+PARTS = {"peers": beside_peers, "scale": at_scale, "pages": pages, "load": under_load, "start": shim_start}
 
 
 def main():

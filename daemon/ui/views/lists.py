@@ -3,6 +3,7 @@
 from collections import defaultdict
 from datetime import datetime
 from itertools import groupby
+from typing import get_args
 
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
@@ -11,7 +12,7 @@ from cortex_memory.daemon.api.routes.following import list_claims
 from cortex_memory.daemon.api.routes.memories import list_memories
 from cortex_memory.daemon.api.routes.search import search_memories
 from cortex_memory.daemon.ui.pages import Visiting
-from cortex_memory.protocol.memories import FINISHED, Memory
+from cortex_memory.protocol.memories import FINISHED, Kind, Memory
 from cortex_memory.protocol.recall import Listing, SearchIn
 from cortex_memory.protocol.trails import Claim
 
@@ -20,7 +21,9 @@ router = APIRouter()
 
 @router.get("/activity")
 async def activity(visit: Visiting) -> HTMLResponse:
-    ask = visit.request(Listing, "agent", "branch", "before", kind=visit.several("kind"), limit=40)
+    # Each prompt of a stored conversation is an episode: they would bury the rest.
+    kinds = visit.several("kind") or [kind for kind in get_args(Kind) if kind != "episode"]
+    ask = visit.request(Listing, "agent", "branch", "before", kind=kinds, limit=40)
     page = await list_memories(visit.reader, ask)
     days = [
         (day, list(rows))
