@@ -1,6 +1,8 @@
 """Where a conversation stands, read from its log: the goal, the files and the open work."""
 
 import json
+import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
@@ -12,6 +14,7 @@ from cortex_memory.protocol.redaction import clean
 
 TAIL_BYTES = 8 << 20  # of a long log, only this much can be read before a hook's deadline
 MOST_FILES = 40
+_TASK_CREATED = re.compile(r"Task #(\w+) created successfully: (.+)")
 
 
 def checkpoint(path: Path, root: Path, only_work: bool) -> Json | None:
@@ -19,15 +22,18 @@ def checkpoint(path: Path, root: Path, only_work: bool) -> Json | None:
     log = Log(path)
     opening = (message for message, _ in islice(log.messages(root), 20))
     goal = asked = next((message["text"] for message in opening if message["role"] == "user"), "")
-    said, todo = "", []
+    said = ""
+    todo: dict[str, str] = {}
     edits: dict[str, list[str]] = {}
     for message, _ in log.messages(root, max(0, path.stat().st_size - TAIL_BYTES)):
         if message["role"] == "user":
             asked = message["text"]
         elif "call_id" not in message:
             said = message["text"]
-        elif message.get("tool") == "TodoWrite":
-            todo = _unfinished(message["text"])
+        elif message.get("tool") in ("TodoWrite", "TaskUpdate"):
+            todo = _unfinished(todo, message["tool"], message["text"])
+        elif created := _TASK_CREATED.match(message["text"]):
+            todo[created[1]] = created[2]
         elif message["paths"]:
             edits[message["call_id"]] = message["paths"]
         elif message.get("failed"):
@@ -37,7 +43,7 @@ def checkpoint(path: Path, root: Path, only_work: bool) -> Json | None:
         return None
     parts = {
         "Goal": _short(goal, 500) if _short(goal, 500) != _short(goal, 140) else "",
-        "Open work": _short("; ".join(todo), 600),
+        "Open work": _short("; ".join(todo.values()), 600),
         "Last request": _short(asked, 300) if asked != goal else "",
         "Last said": _short(said, 500),
     }
@@ -51,13 +57,16 @@ def checkpoint(path: Path, root: Path, only_work: bool) -> Json | None:
     }
 
 
-def _unfinished(arguments: str) -> list[str]:
-    try:
-        return [
-            str(todo["content"]) for todo in json.loads(arguments)["todos"] if todo["status"] != "completed"
-        ]
-    except (KeyError, TypeError, ValueError):  # a model's call need not fit the tool
-        return []
+def _unfinished(todo: dict[str, str], tool: str, arguments: str) -> dict[str, str]:
+    """The open items after a call. Claude Code writes the whole list, or updates one task by its id."""
+    with suppress(KeyError, TypeError, ValueError):  # a model's call need not fit the tool
+        call = json.loads(arguments)
+        if tool == "TodoWrite":
+            left = (str(item["content"]) for item in call["todos"] if item["status"] != "completed")
+            return {text: text for text in left}
+        if call["status"] in ("completed", "deleted"):
+            return {id: text for id, text in todo.items() if id != str(call["taskId"])}
+    return todo
 
 
 def _short(text: str, limit: int) -> str:
