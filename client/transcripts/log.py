@@ -19,7 +19,10 @@ BATCH_MESSAGES = 500
 BATCH_BYTES = 1 << 20
 _HEAD_LINES = 200
 _OWN_TOOL = re.compile(r"mcp__(?:plugin_\w+_)?cortex__")
-_OWN_COMMAND = re.compile(r"""(?:^|["&;|(/] ?|run )cortex (?:search|show|context|why|log)\b""")
+_OWN_COMMAND = re.compile(
+    r"(?:\\n|\b)cortex (?:search|show|why|brief|review|recent|ask|timeline|entities|commitments|conflicts"
+    r"|links|export)\b"
+)
 
 
 class Log:

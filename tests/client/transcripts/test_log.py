@@ -62,6 +62,8 @@ def test_reading_on_from_any_cut_loses_nothing_and_copies_no_answer_of_cortex(lo
     log.turn("One", "Two")
     log.call("mcp__plugin_cortex_cortex__search_knowledge", "RECALLED", query="x")
     log.call("Bash", "RECALLED", command="cd src && cortex search retries")
+    log.call("Bash", "RECALLED", command="cd src\ncortex brief pay.py")
+    log.call("Bash", "RECALLED", command="CORTEX_PROJECT=shop cortex recent")
     log.call("Bash", "passed", command="pytest")
     log.turn(f"Three{fenced('RECALLED')}", "Four")
     whole, expected = log.path.read_bytes(), read(log.path)
