@@ -33,7 +33,7 @@ def expand(workspace: Workspace, ref: str) -> tuple[Reply, str]:
         if not workspace.root or re.fullmatch(r"\[?m_[a-z0-9]+\]?|[0-9a-fA-F]{7,64}|", ref):
             raise
         why = explain(workspace, ref)
-        return why, why.text
+        return why, checked.Labels(workspace).added_to(why.text)
     note_opened(workspace.client, memory)
     return memory, "\n".join([*_preface(workspace, memory, ref), render.whole(memory)])
 

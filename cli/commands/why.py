@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from cortex_memory.cli.output import Json, show
+from cortex_memory.client.follow.checked import Labels
 from cortex_memory.client.follow.why import explain
 from cortex_memory.client.workspace import Workspace
 
@@ -17,4 +18,4 @@ def command(
     """Why code is as it is: the commits that wrote it, with their reasons, decisions and risks."""
     with Workspace.open() as workspace:
         why = explain(workspace, target, limit)
-    show(why, as_json, why.text)
+        show(why, as_json, Labels(workspace).added_to(why.text))

@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from pydantic import Field
@@ -14,10 +14,14 @@ from cortex_memory.client.follow.sync import catch_up
 from cortex_memory.client.git.runner import GitError, run
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.errors import CortexError
+from cortex_memory.protocol.limits import tokens
+from cortex_memory.protocol.memories import Memory
 from cortex_memory.protocol.recall import ContextOut, Hit, SearchOut
 from cortex_memory.protocol.trails import Trails
 
 log = logging.getLogger(__name__)
+
+_MEMORY_LINE = re.compile(r"(?m)^(?:- )?\[(m_\w+)\] .*")
 
 
 class CheckedHit(Hit):
@@ -50,19 +54,61 @@ def hits(workspace: Workspace, found: SearchOut) -> CheckedSearch:
 
 
 def context(
-    workspace: Workspace, task: str = "", *, paths: Sequence[str] | None = None, **fields: Any
+    workspace: Workspace,
+    task: str = "",
+    *,
+    paths: Sequence[str] | None = None,
+    budget: int = 2000,
+    **fields: Any,
 ) -> ContextOut:
-    """`POST /context` once the daemon has caught up with HEAD, saying where the question comes from."""
+    """`POST /context` once the daemon has caught up with HEAD, labelled and still within the budget."""
     catch_up(workspace)
-    named = [workspace.relative(path) for path in paths or ()]
-    worktree = workspace.root and str(workspace.root)
-    return workspace.client.context(task, paths=named, branch=workspace.branch(), worktree=worktree, **fields)
+    fields["paths"] = [workspace.relative(path) for path in paths or ()]
+    fields |= {"branch": workspace.branch(), "worktree": workspace.root and str(workspace.root)}
+    labels, room = Labels(workspace), budget
+    while True:
+        briefing = workspace.client.context(task, budget=room, **fields)
+        text = labels.added_to(briefing.text)
+        if tokens(text) <= budget:
+            return briefing.model_copy(update={"text": text, "tokens": tokens(text)})
+        room = max(budget - (tokens(text) - briefing.tokens), briefing.tokens // 2, 1)
 
 
-def label(workspace: Workspace, ids: Sequence[str]) -> dict[str, Standing]:
+class Labels:
+    """Marks each line of a text that gives a memory which does not hold in this checkout."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._known: dict[str, Standing | None] = {}
+
+    def added_to(self, text: str) -> str:
+        ids = [line[1] for line in _MEMORY_LINE.finditer(text) if line[1] not in self._known]
+        self._known |= dict.fromkeys(ids)
+        try:
+            self._known |= label(self._workspace, ids, _is_advice)
+        except CortexError as error:
+            log.info("Not checked against this checkout: %s", error)
+        return _MEMORY_LINE.sub(self._marked, text)
+
+    def _marked(self, line: re.Match[str]) -> str:
+        standing = self._known[line[1]]
+        if not standing or standing.label == "current" or f"Reverted by {standing.by!s:.10}" in line[0]:
+            return line[0]
+        return f"{line[0]} [{standing}]"
+
+
+def _is_advice(memory: Memory) -> bool:
+    """Imported commit messages are plain history, and checking old ones would walk all of it."""
+    return memory.kind in ("decision", "knowledge") or (memory.kind == "change" and memory.origin != "import")
+
+
+def label(
+    workspace: Workspace, ids: Sequence[str], wanted: Callable[[Memory], bool] = lambda _: True
+) -> dict[str, Standing]:
     if not workspace.root or not ids:
         return {}
     found = workspace.client.post("/trails", {"ids": ids}, Trails)
+    found = found.model_copy(update={"trails": [trail for trail in found.trails if wanted(trail.memory)]})
     return standings(workspace.root, found, position.load(workspace).branches)
 
 

@@ -18,7 +18,7 @@ from cortex_memory.protocol import cautions, limits, render
 from cortex_memory.protocol.errors import Invalid, NotFound
 from cortex_memory.protocol.memories import Memory
 from cortex_memory.protocol.redaction import clean
-from cortex_memory.protocol.trails import Cautions
+from cortex_memory.protocol.trails import Cautions, Trail
 from cortex_memory.protocol.wire import Reply
 
 _TARGET = re.compile(r"(.+?)(?:(?::|#L)(\d{1,9})(?:[-,]L?(\d{1,9})|:\d+)?|(?:::?|#)([A-Za-z_$][\w$.:]*))")
@@ -63,7 +63,7 @@ def explain(workspace: Workspace, target: str, limit: int = 5) -> Why:
     except GitRefused as error:
         raise NotFound(f"{path} has no history here ({error}). Commit it first.") from None
     trails = calls.trails(workspace.client, blamed.lines, reasoned=True)
-    reasons = {sha: [trail.memory for trail in trails if sha in trail.commits] for sha in blamed.lines}
+    reasons = {sha: _reasons(trails, sha, blamed.names) for sha in blamed.lines}
     # Commits with recorded reasons come first, then those that wrote the most.
     shas = sorted(blamed.lines, key=lambda sha: (not reasons[sha], -blamed.lines[sha]))[:limit]
     commits = [
@@ -79,6 +79,12 @@ def explain(workspace: Workspace, target: str, limit: int = 5) -> Why:
         uncommitted_lines=blamed.uncommitted,
         notices=notices,
     )
+
+
+def _reasons(trails: list[Trail], sha: str, names: set[str]) -> list[Memory]:
+    """A squash also leads to the memories of commits that never touched this file. Those are left out."""
+    held = [trail.memory for trail in trails if sha in trail.commits]
+    return [memory for memory in held if memory.sha == sha or not memory.paths or names & set(memory.paths)]
 
 
 def _origin(commit: Commit, lines: int, memories: list[Memory]) -> Origin:

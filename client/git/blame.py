@@ -18,6 +18,7 @@ _CHECKED = 12  # of the commits with the most lines, how many are examined for b
 class Blame:
     lines: Counter[str]  # by commit
     uncommitted: int
+    names: set[str]  # that the file had in those commits
 
 
 def blame(root: Path, path: str, lines: range | None = None) -> Blame:
@@ -44,7 +45,8 @@ def blame(root: Path, path: str, lines: range | None = None) -> Blame:
         ):
             break
         skipped |= found
-    return Blame(Counter({sha: n for sha, n in counts.items() if sha not in skipped}) or counts, uncommitted)
+    written = Counter({sha: n for sha, n in counts.items() if sha not in skipped})
+    return Blame(written or counts, uncommitted, {path, *(entry[3] for entry in entries)})
 
 
 def _formatting_only(root: Path, entries: dict[str, re.Match[str]]) -> set[str]:

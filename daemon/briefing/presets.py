@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cortex_memory.daemon.briefing import conflicts, files, promises, sections
-from cortex_memory.daemon.briefing.packing import pack
+from cortex_memory.daemon.briefing.packing import Section, pack
 from cortex_memory.daemon.briefing.relevant import relevant
 from cortex_memory.daemon.briefing.sections import Ask, Source
 from cortex_memory.protocol.recall import ContextIn, ContextOut
@@ -40,6 +40,11 @@ def for_context(request: ContextIn) -> list[Source]:
     return [*STANDING, relevant, promises.still_open] if request.task.strip() else [*STANDING, *OVERVIEW]
 
 
+async def collect(ask: Ask, sources: Sequence[Source], branches: bool = False) -> list[Section]:
+    found = [section for source in sources for section in await source(ask)]
+    return await conflicts.marked(ask, found, branches)
+
+
 async def brief(ask: Ask, sources: Sequence[Source]) -> ContextOut:
-    found = await conflicts.marked(ask, [section for source in sources for section in await source(ask)])
+    found = await collect(ask, sources)
     return pack(found, ask.request.budget, ask.request.exclude).model_copy(update={"notices": ask.notices})

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from cortex_memory.daemon import claims
 from cortex_memory.daemon.briefing.moments import moment
 from cortex_memory.daemon.briefing.packing import FULL, Item, Section, pack
+from cortex_memory.daemon.briefing.presets import collect
 from cortex_memory.daemon.briefing.sections import Ask
 from cortex_memory.daemon.conversations import episodes
 from cortex_memory.daemon.conversations.append import touch
@@ -45,8 +46,8 @@ def question(hook: HookIn) -> ContextIn:
 
 async def gather(ask: Ask, hook: HookIn) -> Offer:
     now = moment(hook)
-    always = [section for source in now.always for section in await source(ask)]
-    return Offer(now.budget, always, [section for source in now.once for section in await source(ask)])
+    always = await collect(ask, now.always, branches=True)
+    return Offer(now.budget, always, await collect(ask, now.once, branches=True))
 
 
 async def note(write: Write, hook: HookIn) -> None:

@@ -88,6 +88,7 @@ def get_recent_changes(call: Call, limit: int = 10) -> str:
     catch_up(call.workspace)
     changes = call.client.memories(kind=["change"], limit=max(1, min(limit, 50))).memories
     text = "\n".join(render.entry(change, change.body) for change in changes)
+    text = checked.Labels(call.workspace).added_to(text)
     return clip(text, 12 * KB) or f"No change is recorded in project {call.client.project}."
 
 

@@ -4,6 +4,7 @@ from cortex_memory.client import references
 from cortex_memory.client.follow import checked
 from cortex_memory.client.follow.sync import sync
 from cortex_memory.client.register import register_change
+from cortex_memory.protocol.limits import tokens
 
 
 def test_a_brief_covers_the_file_s_earlier_name_in_order_of_weight(workspace, repo, cortex, cli):
@@ -54,3 +55,36 @@ def test_search_and_recall_say_how_a_memory_stands(workspace, repo, cli):
     assert (hit["id"], hit["checkout"], hit["checkout_commit"]) == (memory.id, "changed", later)
     assert f"[changed by {later[:10]}: Hurry]" in cli("search", "gateway").stdout
     assert f"changed by {later[:10]}" in references.expand(workspace, memory.id)[1]
+
+
+def test_a_briefing_labels_what_does_not_hold_here_within_any_budget(workspace, repo):
+    repo.commit("Wait", {"net.py": "timeout = 30\n"})
+    register_change(workspace, what="Wait for the gateway", why="Slow " * 60, risks=["Workers pile up"])
+    later = repo.commit("Hurry", {"net.py": "timeout = 3\n"})
+    register_change(workspace, what="Hurry", risks=["Gives up early"])
+    repo.git("switch", "-c", "side")
+    repo.commit("Retry", {"net.py": "timeout = 3\nretries = 2\n"})
+    register_change(workspace, what="Retry", risks=["Double posts"])
+    repo.git("switch", "main")
+    labels = {"pile up": f" [changed by {later[:10]}: Hurry]", "early": "", "posts": " [other-branch (side)]"}
+    for budget in (1, 70, 110, 150, 2000):
+        briefing = checked.context(workspace, paths=["net.py"], budget=budget)
+        assert briefing.tokens == tokens(briefing.text) <= budget
+        shown = [risk for risk in labels if risk in briefing.text]
+        assert all(f"{risk}{labels[risk]}\n" in f"{briefing.text}\n" for risk in shown)
+    assert len(shown) == 3
+
+
+def test_hooks_hear_of_a_revert_and_of_another_branch(workspace, repo, cli, api):
+    def told(branch):
+        hook = {"event": "start", "session": branch, "branch": branch}
+        return api("POST", "/hooks", json=hook).json()["text"]
+
+    repo.commit("Root")
+    tried = repo.commit("Cache", {"net.py": "cache = 1\n"})
+    register_change(workspace, what="Cache replies")
+    assert "[recorded on branch main]" in told("side")
+    repo.git("revert", "--no-edit", tried)
+    cli("sync", "--hook", "post-commit")
+    text = told("main")
+    assert f"Reverted by {repo.head[:10]}" in text and "recorded on branch" not in text

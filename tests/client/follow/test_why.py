@@ -86,3 +86,19 @@ def test_a_bad_target_is_explained(workspace, repo, sha):
 )
 def test_definitions_are_found_in_common_languages(source, symbol, lines):
     assert find_definition(source.split("\n"), symbol) == range(*lines)
+
+
+def test_a_squash_gives_only_the_reasons_for_this_file(workspace, repo, cli, sha):
+    repo.git("switch", "-c", "side")
+    repo.commit("Retry more", {"net.py": CODE.replace("2", "5")})
+    register_change(workspace, what="Retry more", why="Twice was too few", risks=["Slow failures"])
+    repo.commit("Colour", {"ui.py": "colour = 1\n"})
+    register_change(workspace, what="Colour", why="Grey was dull")
+    repo.git("switch", "main")
+    assert "Slow failures [other-branch (side)]" in cli("why", "net.py:2").stdout
+    repo.git("merge", "--squash", "side")
+    repo.commit("Side (#1)")
+    repo.git("mv", "net.py", "web.py")
+    repo.commit("Rename")
+    [commit] = explain(workspace, "web.py:2").commits
+    assert [memory.body for memory in commit.memories] == ["Twice was too few"]
