@@ -5,6 +5,7 @@ So a pair is marked only on evidence in the wording, and each rule here errs tow
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from cortex_memory.daemon.upkeep.wording import Claim, Word
 
@@ -64,7 +65,7 @@ def _turns_down(one: Claim, other: Claim) -> bool:
 
 def _changes_course(new: Claim, old: Claim, is_near: bool) -> bool:
     """ "Sessions now live in Postgres": a turn, on the same subject, that leaves the old choice behind."""
-    subject = old.stems - _values(old)
+    subject = _subject(old, new)
     same_sort = bool(_values(new) - old.stems) == bool(_values(old) - new.stems)
     is_on_subject = _share(subject, new.mentioned) >= (0.25 if is_near else 0.6)
     return new.is_turn and is_on_subject and same_sort and _drops_names(new, old)
@@ -113,24 +114,26 @@ def _swaps_one_thing(new: Claim, old: Claim, is_near: bool) -> bool:
 
 
 def _own_stretch(claim: Claim, other: Claim) -> list[Word]:
-    """The words that `other` lacks, if they are few, side by side, and neither the subject nor a label."""
+    """The words that `other` lacks, if they are one short phrase, and neither the subject nor a label."""
     places = [n for n, word in enumerate(claim.words) if word.stem not in other.stems]
     if not places or places[-1] - places[0] >= min(len(places), 3):
         return []
     first = claim.words[places[0]]
     is_subject = places[0] == 0 and first.after in ("", "the", "a", "an") and not first.is_name
     is_label = first.is_number and not _is_quantity(first)
-    return [] if is_subject or is_label else [claim.words[n] for n in places]
+    own = [claim.words[n] for n in places]
+    is_one_phrase = all(b.after == a.text.lower() for a, b in pairwise(own))
+    return own if is_one_phrase and not is_subject and not is_label else []
 
 
 def _gives_another_value(new: Claim, old: Claim, is_near: bool) -> bool:
     """Mostly the same subject, and each has a name, or each a number, that the other lacks."""
-    subjects = [claim.stems - _values(claim) for claim in (new, old)]
+    subjects = [_subject(new, old), _subject(old, new)]
     overlap = min(_share(subjects[0], old.mentioned), _share(subjects[1], new.mentioned))
     if measures := new.amounts.keys() & old.amounts.keys():
         differs = any(new.amounts[measure] != old.amounts[measure] for measure in measures)
         return differs and overlap >= (0.3 if is_near else 0.7)
-    if overlap < (0.5 if is_near else 0.7) or not subjects[0] & subjects[1]:
+    if overlap < (0.6 if is_near else 0.7) or not subjects[0] & subjects[1]:
         return False
     numbers = [_stems([word for word in claim.words if _is_quantity(word)]) for claim in (new, old)]
     if all(numbers):
@@ -139,8 +142,15 @@ def _gives_another_value(new: Claim, old: Claim, is_near: bool) -> bool:
 
 
 def _leaves_behind(new: Claim, old: Claim) -> bool:
-    """It chooses something else, and speaks of the old choice in the past: "Jest was too slow"."""
-    return new.looks_back and bool(_names(old) & new.mentioned) and not _names(old) & new.asserted
+    """It chooses something else, and names the old choice as it turns or looks back: "Jest was too slow"."""
+    is_leaving = new.looks_back or (new.is_turn and bool(_names(new)))
+    return is_leaving and bool(_names(old) & new.mentioned) and not _names(old) & new.asserted
+
+
+def _subject(claim: Claim, other: Claim) -> frozenset[str]:
+    """What it is about, as against what it chose. An acronym that both titles have, such as CI, is that."""
+    acronyms = _stems([word for word in claim.words if word.text.isupper()])
+    return claim.stems - (_values(claim) - (acronyms & other.stems))
 
 
 def _drops_names(new: Claim, old: Claim) -> bool:

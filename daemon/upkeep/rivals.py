@@ -48,7 +48,9 @@ async def named_in_reply(db: Db, project_id: int, note: Memory) -> list[Rival]:
 
 async def _by_title(db: Db, project_id: int, note: Memory) -> list[Memory]:
     sought = stems(note.title).union(*claim(note).turned_down)
-    starts = sorted({stem.removesuffix("i") for stem in sought if len(stem) > 1})[:16]
+    starts = sorted({stem.removesuffix("i") if len(stem) > 3 else stem for stem in sought if len(stem) > 1})[
+        :16
+    ]
     kinds = sorted({"decision", note.kind})
     return await read.select(db, project_id, SQL["by_title"], starts, kinds, note.id, NEIGHBOURS)
 

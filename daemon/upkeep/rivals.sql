@@ -2,11 +2,11 @@
 -- Clauses for `read.select`. Only the newest notes are read, so a write costs the same in any project.
 m.id = ANY(ARRAY(
     SELECT id FROM unnest($3::text[]) AS sought (kind), LATERAL (
-        SELECT id, at, lower(left(title, 400)) AS title FROM memories
+        SELECT id, at, ' ' || translate(lower(left(title, 400)), '-/(`"''', '      ') AS title FROM memories
         WHERE project_id = $1 AND kind = sought.kind AND kind <> 'change' AND retired IS NULL AND id <> $4
         ORDER BY at DESC LIMIT 200
     ) recent, LATERAL (
-        SELECT count(*) FROM unnest($2::text[]) AS start WHERE strpos(title, start) > 0
+        SELECT count(*) FROM unnest($2::text[]) AS start WHERE strpos(title, ' ' || start) > 0
     ) AS shared (words)
     WHERE words > 0 ORDER BY words DESC, at DESC LIMIT $5
 )) ORDER BY m.at DESC

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from py_rust_stemmers import SnowballStemmer  # type: ignore[import-untyped]
 
@@ -32,6 +32,7 @@ _TURN = re.compile(
     |adopt(?:ed|ing)?|now|instead|rather\ than|going\ forward
     |any\ ?more|after\ all|back\ to|revers\w+|supersed\w+)\b"""
 )
+_CHOOSES = re.compile(r"(?i)(?:we )?(?:use|adopt|(?:switch|mov|migrat)\w* to) (?!(?:an?|the) )")
 _LOOKS_BACK = re.compile(r"(?i)\b(?:was|were|too|kept|old|previous\w*|earlier|used to|outgr\w+|turned out)\b")
 _QUANTITIES = {
     "time": r"ms|(?:milli)?sec(?:ond)?s?|s|min(?:ute)?s?|h|hours?|days?|weeks?|months?|years?",
@@ -107,6 +108,14 @@ def _is_name(token: str, before: str) -> bool:
     return not token[0].isdigit() and bool(re.search(r"[A-Z\d._]", token if before else token[1:]))
 
 
+def _with_choice_named(title: str) -> list[Word]:
+    """What follows "Use" or "Switch to" is the choice, even in lower case, as npm is."""
+    words = content(title)
+    if words and _CHOOSES.match(title) and not words[0].is_number:
+        words[0] = replace(words[0], is_name=True)
+    return words
+
+
 def claim(memory: Memory) -> Claim:
     return read_claim(memory.title, memory.choice or "", memory.text, memory.alternatives or ())
 
@@ -118,7 +127,7 @@ def read_claim(title: str, choice: str = "", text: str = "", alternatives: Seque
     spans += [re.split(r"[:,;(]| - | because ", other)[0] for other in alternatives[:10]]
     kept = _TURNED_DOWN.sub(";", title)
     return Claim(
-        words=content(kept),
+        words=_with_choice_named(kept),
         asserted=stems(kept) | stems(_TURNED_DOWN.sub(";", choice).partition(". ")[0]),
         mentioned=stems(title) | stems(text),
         turned_down=[span for span in map(stems, spans) if span],

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from cortex_memory.daemon.upkeep.reversal import reverses
-from cortex_memory.daemon.upkeep.wording import claim
+from cortex_memory.daemon.upkeep.reversal import reverses, stands_beside
+from cortex_memory.daemon.upkeep.wording import claim, read_claim
 from cortex_memory.protocol.curation import Conflicts
 from cortex_memory.protocol.memories import Memory
 from tests.daemons import settle
@@ -29,6 +29,7 @@ def judged(old, new, **fields):
         ("Cache avatars in Varnish", "Varnish is removed"),
         ("Use poetry rather than uv", "Manage environments with uv"),
         ("Sessions are stored in Redis", "Sessions now live in Postgres"),
+        ("Use GitHub Actions for CI", "Switch CI to Buildkite"),
     ],
 )
 def test_wording_that_reverses(old, new):
@@ -46,6 +47,8 @@ def test_wording_that_reverses(old, new):
         ("Use Vite instead of webpack", "Remove webpack"),
         ("Bundle with Vite", "Vite now splits vendor chunks"),
         ("We use pnpm", "We use pnpm"),
+        ("Use PostgreSQL for the main database", "Run database migrations with Flyway"),
+        ("Use GitHub Actions for CI", "CI now caches dependencies"),
     ],
 )
 def test_wording_that_does_not(old, new):
@@ -54,6 +57,16 @@ def test_wording_that_does_not(old, new):
 
 def test_a_rejected_alternative_reverses_the_decision_for_it():
     assert judged("Test with Mocha", "Test with Ava", alternatives=["Mocha: too slow"])
+
+
+def test_a_switch_reverses_the_choice_that_its_reason_names():
+    assert judged("Use npm for packages", "Switch to pnpm", body="npm installs are slow.")
+    assert not judged("Use npm for packages", "Switch to Vite", body="Builds are slow.")
+
+
+def test_a_choice_in_lower_case_does_not_build_on_a_named_one():
+    old, new = read_claim("Authenticate with JWT"), read_claim("Use session cookies for authentication")
+    assert not stands_beside(new, old)
 
 
 @pytest.fixture
@@ -94,6 +107,14 @@ def test_a_dismissed_conflict_is_not_raised_again(cortex, cli, pair):
     cli("edit", new.id, "--body", "In the web folder")
     settle(cortex)
     assert listed(cortex) == [(old.id, "active", None), (new.id, "active", None)]
+
+
+def test_a_short_subject_is_found_behind_newer_notes_that_hold_its_letters(cortex):
+    old = cortex.write("decision", title="Use GitHub Actions for CI")
+    for thing in ("Pricing", "Invoicing", "Tracing", "Policies", "Decimals", "Capacity"):
+        cortex.write("decision", title=f"{thing} matters")
+    new = cortex.write("decision", title="Switch CI to Buildkite")
+    assert [rival.id for rival in new.may_replace] == [old.id]
 
 
 def test_order_of_arrival_does_not_matter(cortex):
