@@ -20,7 +20,9 @@ def ask(client: Cortex, question: str, **options: Any) -> Answer:
 def answer_text(answer: Answer) -> str:
     quotes = [f"[{number}] {_cited(citation)}" for number, citation in enumerate(answer.citations, 1)]
     phrased = [f"{render.one_line(answer.phrased, 2400)} (worded by a model)\n"] if answer.phrased else []
-    return "\n".join([*phrased, *(quotes or ["Nothing recorded answers this."]), *answer.notices])
+    lacking = render.one_line(" ".join(answer.unmentioned))
+    doubt = [f'The answer may not be recorded: no close match mentions "{lacking}".'] if lacking else []
+    return "\n".join([*doubt, *phrased, *(quotes or ["Nothing recorded answers this."]), *answer.notices])
 
 
 def _cited(citation: Citation) -> str:

@@ -73,6 +73,7 @@ class Citation(Reply):
 
 class Answer(Reply):
     citations: list[Citation] = Field(description="Empty when nothing recorded answers the question.")
+    unmentioned: list[str] = Field(default=[], description="The question's words that no citation has.")
     phrased: str | None = Field(default=None, description="The chat model's wording of the citations.")
     notices: list[str] = []
 

@@ -47,6 +47,8 @@ async def answer(services: Services, project: Project, personal: Project | None,
     if personal and personal.id not in (0, project.id):
         own = (await _quoted(services, personal, ask)).citations
         found.citations += [citation.model_copy(update={"personal": True}) for citation in own]
+    if found.citations:
+        found.unmentioned = relevance.unmentioned(ask.query, [cited.quote for cited in found.citations])
     if found.citations and ask.phrase and services.settings.llm_url:
         try:
             found.phrased = await _phrased(services, ask.query, found.citations)

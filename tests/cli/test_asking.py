@@ -17,7 +17,7 @@ def test_remember_then_ask_now_and_then(cli):
 
 
 def test_the_shell_goes_on_after_a_bad_line(cli):
-    lines = "remember Deploys \x1b[2Jneed the VPN\r\n\nremember\n"
+    lines = "remember Deploys \x1b[2J need the VPN\r\n\nremember\n"
     lines += "Do deploys need the VPN?\nask Which kernel?\nquit\nask x"
     done = cli("shell", input=lines)
     recorded, quoted, nothing = done.stdout.splitlines()
@@ -45,6 +45,17 @@ def test_an_answer_is_for_the_time_and_the_name_asked_about(cortex, question, ci
     for city, at in (("Chicago", "2020-01-01"), ("Miami", "2024-01-01")):
         cortex.write("fact", subject="Alice", predicate="lives in", object=city, at=at)
     assert [citation.quote.split()[-1] for citation in facts.ask(cortex, question).citations] == cities
+
+
+def test_a_near_miss_is_not_passed_off_as_the_answer(cortex):
+    cortex.write("fact", subject="Bob", predicate="lives in", object="Miami")
+    cortex.write("fact", subject="Carol", predicate="phone number", object="555-0101")
+    for question in ("What is Bob's phone number?", "Bob's phone number"):
+        text = facts.answer_text(facts.ask(cortex, question))
+        assert "555" not in text and not text.startswith("[1]")
+    near = facts.answer_text(facts.ask(cortex, "Which street does Bob live in?"))
+    assert near.startswith('The answer may not be recorded: no close match mentions "street".\n[1] Bob')
+    assert facts.answer_text(facts.ask(cortex, "Where does Bob live now?")).startswith("[1] Bob")
 
 
 def test_commitments_and_focus(cli):
