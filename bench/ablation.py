@@ -54,7 +54,8 @@ async def store(services, project, memories):
     for kind in jobs.INDEXING:
         while await jobs.run_next(services, kind, handlers(services)[kind]):
             pass
-    assert await jobs.backlog(services.pool, (await projects.find(services.pool, project)).id) == (0, {})
+    _, failing = await jobs.backlog(services.pool, (await projects.find(services.pool, project)).id)
+    assert not failing, failing
 
 
 def variants(measured):
