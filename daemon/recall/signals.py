@@ -190,7 +190,8 @@ def _scaled(scores: Floats) -> Floats:
 
 def _lifted(scores: Floats) -> Floats:
     """Half way to `_scaled`: a short field can hold only a little of a long query."""
-    return np.sqrt(scores * _scaled(scores))
+    lifted: Floats = np.sqrt(scores * _scaled(scores))
+    return lifted
 
 
 def _among_commits(values: Floats, is_commit: Mask, standing: Floats) -> Floats:
