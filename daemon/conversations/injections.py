@@ -12,6 +12,7 @@ from cortex_memory.daemon.briefing.presets import collect
 from cortex_memory.daemon.briefing.sections import Ask
 from cortex_memory.daemon.conversations import episodes
 from cortex_memory.daemon.conversations.append import touch
+from cortex_memory.daemon.memory import tombstones
 from cortex_memory.daemon.memory.save import save
 from cortex_memory.daemon.memory.write import Write
 from cortex_memory.daemon.postgres.queries import load_queries
@@ -53,7 +54,9 @@ async def gather(ask: Ask, hook: HookIn) -> Offer:
 async def note(write: Write, hook: HookIn) -> None:
     """Keep what the event leaves behind: a checkpoint, a claim, a commit's conversation."""
     if hook.checkpoint:
-        await save(write, hook.checkpoint)
+        scrub = await tombstones.scrubber(write)
+        words = hook.checkpoint.model_dump(include={"title", "body"}, exclude_unset=True, exclude_none=True)
+        await save(write, hook.checkpoint.model_copy(update={k: scrub(v) for k, v in words.items()}))
     who = {"holder": hook.session, **hook.model_dump(include={"agent", "branch", "worktree"})}
     if hook.event == "edit":
         await claims.record(write, ClaimIn(paths=[hook.subject], **who))

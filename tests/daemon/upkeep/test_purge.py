@@ -114,6 +114,9 @@ def test_a_conversation_that_arrives_after_the_purge_is_scrubbed(cortex, daemon,
     purge(cortex, ids=[note.id], text="quokka-77")
     call = json.dumps({"body": f"First\n{note.body}\nquokka-77"})
     say(api, ("user", f"Note {note.body}, and (quokka-77)."), ("assistant", call))
+    checkpoint = {"kind": "episode", "title": "Asked about quokka-77", "body": note.body}
+    hook = {"event": "checkpoint", "session": "s1", "checkpoint": checkpoint}
+    api("POST", "/hooks", json=hook).raise_for_status()
     assert "Note [purged], and ([purged])." in api("GET", "/sessions/s1/messages").text
     assert tables_holding(daemon, "wilhelmina") == tables_holding(daemon, "quokka") == set()
 
