@@ -53,7 +53,7 @@ async function call(form) {
   const options = { method: "POST", body: JSON.stringify(sent), headers: { "Content-Type": "application/json" } };
   const reply = await fetch(form.dataset.call, options).catch(() => null);
   if (!reply) return complain(form, "The daemon does not answer. Run cortex start, then try again.");
-  const answer = await reply.json();
+  const answer = await reply.json().catch(() => ({ detail: `The server answered ${reply.status}. Try again.` }));
   if (!reply.ok) return complain(form, answer.detail);
   if (form.dataset.then) location.assign(form.dataset.then + answer.id);
   else location.reload();
@@ -108,6 +108,7 @@ document.addEventListener("keydown", (event) => {
   const chord = prefix + key;
   prefix = chord === "g" ? "g-" : "";
   if (chord === "j" || chord === "k") return step(chord === "j" ? 1 : -1);
+  if (event.repeat) return; // a held key would settle the whole inbox
   const selector = `[data-key~="${CSS.escape(chord)}"]`;
   const element = target.closest(".row")?.querySelector(selector) ?? all(selector).pop();
   const owner = element?.closest(".row");
@@ -117,7 +118,13 @@ document.addEventListener("keydown", (event) => {
   else element.click();
 });
 
+// The next look waits for this one, which it would otherwise cancel whenever the daemon is slow.
+async function poll() {
+  if (!document.hidden) await refresh();
+  setTimeout(poll, POLL_MS);
+}
+
 document.addEventListener("DOMContentLoaded", () => {
   document.querySelector("[data-starts] a")?.focus();
-  if (document.querySelector("[data-live=poll]")) setInterval(() => document.hidden || refresh(), POLL_MS);
+  if (document.querySelector("[data-live=poll]")) setTimeout(poll, POLL_MS);
 });
