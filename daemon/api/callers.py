@@ -1,6 +1,7 @@
 """Who is calling, and how often they may."""
 
 import hmac
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -37,6 +38,10 @@ class Caller:
 
 
 OWNER = Caller("owner", None)
+_PAGE_EDITS = re.compile(
+    r"/v1/projects/[^/]+/"
+    r"(?:memories(?:/[^/]+/(?:edit|pin|forget|restore|supersede))?|conflicts/dismiss|merges)"
+)
 
 
 async def identify(services: Services, request: Request) -> Caller:
@@ -62,11 +67,15 @@ async def holder(services: Services, token: str) -> Caller | None:
 
 
 async def _signed_in(services: Services, request: Request) -> Caller | None:
-    """A browser's session reaches projects, never tokens. It writes only with an Origin, which is checked."""
+    """A browser's session sees the page, and makes the page's edits with an Origin, which is checked.
+
+    It can destroy nothing, since browsers send a cookie to every other port of the same host too.
+    """
     session = request.cookies.get(sign_ins.cookie_name(request.headers["host"]))
-    if not session or not request.scope["path"].startswith(("/ui", "/v1/projects/")):
-        return None
-    if request.method != "GET" and "origin" not in request.headers:
+    path = request.scope["path"]
+    is_view = request.method == "GET" and path.startswith("/ui")
+    is_edit = request.method == "POST" and "origin" in request.headers and _PAGE_EDITS.fullmatch(path)
+    if not session or not (is_view or is_edit):
         return None
     if not (row := await sign_ins.find(services, session)):
         return None

@@ -48,6 +48,12 @@ def test_a_session_writes_only_from_the_page_and_only_memories(browser, cortex, 
     assert browser.post(route, json=NOTE, headers=own).status_code == 200
     for route in ("/v1/tokens", "/v1/sign-ins"):
         assert browser.post(route, json={"name": "x", "projects": ["*"]}, headers=own).status_code == 401
+    project = f"/v1/projects/{cortex.project}"
+    for method, route in (("DELETE", ""), ("POST", "/purge"), ("POST", "/rename"), ("GET", "/export")):
+        assert browser.request(method, project + route, headers=own).status_code == 401
+    edits = [f"memories/none/{edit}" for edit in ("edit", "pin", "forget", "restore", "supersede")]
+    for route in (*edits, "conflicts/dismiss", "merges"):
+        assert browser.post(f"{project}/{route}", json={}, headers=own).status_code in (404, 422)
 
 
 def test_a_session_has_its_tokens_rights_and_ends_with_it(browser, cortex, daemon):
