@@ -58,7 +58,7 @@ class Journal:
         What the user saved while a command ran cannot be told from the command's work, so every file is
         copied aside before it is replaced.
         """
-        restored, kept = set(), set()
+        restored, kept = set[str](), set[str]()
         aside = self._file.parent.with_name("undone") / str(time.time_ns())
         for name, old, new in reversed(self._edits()):
             is_as_left = name not in kept and _UNKNOWN not in (old, new) and self._content(name) == new
