@@ -33,11 +33,12 @@ class Moment:
 
 
 def moment(hook: HookIn) -> Moment:
+    opening: list[Source] = [*presets.STANDING, _branch_stopped, _others_did, *presets.OVERVIEW]
     match hook.event:
         case "start":
-            return Moment(1500, [*presets.STANDING, _branch_stopped, _others_did, *presets.OVERVIEW])
+            return Moment(1500, opening)
         case "compacted":
-            return Moment(1500, [_checkpoint, *presets.STANDING, *presets.OVERVIEW])
+            return Moment(1500, [_checkpoint, *opening])
         case "subagent":
             # One that only looks around needs the shape of the project, not the traps of changing it.
             surveys = hook.subject.lower() in ("explore", "plan")
