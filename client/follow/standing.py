@@ -15,7 +15,7 @@ from cortex_memory.client.follow.symbols import definitions_named_in
 from cortex_memory.client.git.branches import branches_holding
 from cortex_memory.client.git.diffs import is_generated
 from cortex_memory.client.git.graph import Graph
-from cortex_memory.client.git.patches import read_patches
+from cortex_memory.client.git.patches import Patch, read_patches
 from cortex_memory.client.git.runner import object_reader
 from cortex_memory.protocol.cautions import revert_reason
 from cortex_memory.protocol.redaction import redact
@@ -125,7 +125,8 @@ class _Judge:
     def _written_by(self, trail: Trail, sha: str) -> Iterator[Subject]:
         """The lines that the commit wrote. Of a squash, only those that came from this memory's commit."""
         added = self.patches[sha, None].added
-        own = self.patches.get((trail.commits[0], None)) if trail.commits[0] != sha else None
+        stored = Patch(f"\n{trail.memory.diff or ''}")  # for a commit that this clone has pruned or never had
+        own = self.patches.get((trail.commits[0], None), stored) if trail.commits[0] != sha else None
         paths = [path for path in added if added[path] and not is_generated(path)]
         if self.full.get(trail.commits[0]) != sha:
             names = {name for path in trail.memory.paths for name in self._names(path)}

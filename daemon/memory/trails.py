@@ -23,7 +23,8 @@ async def find(db: Db, project_id: int, ask: TrailsIn) -> Trails:
         row["memory_id"] for row in await db.fetch(SQL["anchored"], project_id, ask.commits, ask.marks)
     ]
     clauses = "m.id = ANY($2) AND (m.id = ANY($3) OR m.retired IS NULL AND NOT ($4 AND m.origin = 'import'))"
-    memories = await read.select(db, project_id, clauses, ask.ids + anchored, ask.ids, ask.reasoned)
+    values = (ask.ids + anchored, ask.ids, ask.reasoned)
+    memories = await read.select(db, project_id, clauses, *values, diff=bool(ask.ids))
     anchors: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for row in await db.fetch(SQL["anchors"], project_id, [memory.id for memory in memories]):
         anchors[row["memory_id"], row["type"]][row["value"]] = row["detail"]

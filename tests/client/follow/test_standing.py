@@ -79,8 +79,8 @@ def test_an_absent_commit_is_gone_only_if_its_branch_was_here(cortex, change, st
 def test_a_branch_s_work_survives_a_squash_merge_and_pruning(workspace, repo, change, standing, cortex):
     repo.git("switch", "-c", "feature")
     memories = []
-    for name in ("first", "second"):
-        repo.commit(name, {f"{name}.py": f"{name} = 1\n"})
+    for name, text in (("first", "first = 1\n"), ("second", "first = 1\nsecond = 1\n")):
+        repo.commit(name, {"both.py": text})
         memories.append(register_change(workspace, what=name, why=f"Because of {name}").memory)
     repo.git("switch", "main")
     assert [str(standing(memory)) for memory in memories] == ["other-branch (feature)"] * 2
@@ -92,7 +92,7 @@ def test_a_branch_s_work_survives_a_squash_merge_and_pruning(workspace, repo, ch
     repo.git("gc", "--prune=now")
     assert [str(standing(memory)) for memory in memories] == ["current"] * 2
     assert cortex.memory(squash).why.startswith("Because of")
-    repo.commit("Edit", {"second.py": "second = 2\n"})
+    repo.commit("Edit", {"both.py": "first = 1\nsecond = 2\n"})
     assert [standing(memory).label for memory in memories] == ["current", "changed"]
 
 
