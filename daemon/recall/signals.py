@@ -200,4 +200,6 @@ def _among_commits(values: Floats, is_commit: Mask, standing: Floats) -> Floats:
     if not is_commit.any():
         return np.zeros(len(values))
     values = (values - values[is_commit].mean()) * is_commit
-    return np.where(standing > standing[is_commit].min(), np.maximum(values, 0), values)
+    is_written = standing > standing[is_commit].min()
+    values[is_written] = values[is_written].clip(0)
+    return values
