@@ -199,7 +199,7 @@ def _among_commits(values: Floats, is_commit: Mask, standing: Floats) -> Floats:
     and a commit with a written reason loses nothing to those that were merely imported."""
     if not is_commit.any():
         return np.zeros(len(values))
-    values = (values - values[is_commit].mean()) * is_commit
+    relative: Floats = (values - values[is_commit].mean()) * is_commit
     is_written = standing > standing[is_commit].min()
-    values[is_written] = values[is_written].clip(0)
-    return values
+    relative[is_written] = relative[is_written].clip(0)
+    return relative
