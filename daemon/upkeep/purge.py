@@ -22,7 +22,7 @@ async def purge(write: Write, ask: PurgeIn, home: Path) -> Purged:
     ids = [memory.id for memory in memories]
     earlier = [Revision(**row) for row in await write.db.fetch(SQL["revisions"], write.project.id, ids)]
     # With text alone to go by, the rest of a memory that holds it is no secret.
-    texts = [*traces([*memories, *earlier] if ask.ids else []), *filter(None, [ask.text])]
+    texts = [*traces([*memories, *earlier] if ask.ids else []), *([ask.text] if ask.text else [])]
     sought = spellings(texts)
 
     await _bury(write, memories, earlier)
@@ -59,7 +59,8 @@ async def _chosen(write: Write, ask: PurgeIn) -> list[Memory]:
 
 async def _bury(write: Write, memories: Sequence[Memory], earlier: Sequence[Revision]) -> None:
     marks = [digest("key", memory.kind, memory.key) for memory in memories]
-    marks += [digest("words", wording.title, wording.body) for wording in (*memories, *earlier)]
+    wordings: list[Memory | Revision] = [*memories, *earlier]
+    marks += [digest("words", wording.title, wording.body) for wording in wordings]
     names = await write.db.fetch(SQL["other_names"], write.project.id, [memory.id for memory in memories])
     await tombstones.add(write, [*marks, *(digest(*row["name"]) for row in names)])
 
