@@ -4,12 +4,13 @@ import sys
 
 
 def main() -> None:
-    if (
-        sys.argv[1:2] == ["hook"] and "--help" not in sys.argv
-    ):  # no flag is an error: that would block the agent
+    # A hook takes any flag without complaint: a usage error would block the agent.
+    if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
         from cortex_memory.cli.hook.run import run as run_hook
 
         run_hook()
+    # httpx would load its own command line, and rich, click and pygments with it: a fifth of our start.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     from cortex_memory.cli.app import run
 
     run(sys.argv[1:])

@@ -9,6 +9,7 @@ from tests import servers
 from tests.daemons import TOKEN, Daemon, database
 from tests.repos import Repo
 
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the tests start the command hundreds of times
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
