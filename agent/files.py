@@ -8,6 +8,7 @@ from cortex_memory.agent.desk import Desk
 from cortex_memory.client.git.runner import GitRefused, run
 from cortex_memory.protocol.errors import Forbidden, Invalid
 from cortex_memory.protocol.limits import require_within
+from cortex_memory.protocol.redaction import MASK
 
 FILE_BYTES = 2 << 20
 _DEFINITION = re.compile(
@@ -64,6 +65,8 @@ def write(desk: Desk, path: str, content: str) -> str:
     """Create a file, or replace all of it."""
     file, data = _inside(desk, path), content.encode(errors="surrogateescape")
     name = file.relative_to(desk.root).as_posix()
+    if MASK in content and file.is_file() and MASK.encode() not in file.read_bytes():
+        raise Invalid(f"{MASK} hides a secret that this would overwrite. Use edit on the other lines.")
     with desk.journal.watching(name) as changed:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(data)

@@ -18,7 +18,6 @@ from cortex_memory.protocol import limits
 from cortex_memory.protocol.drafts import DRAFTS, AnyDraft
 from cortex_memory.protocol.errors import (
     CortexError,
-    Forbidden,
     Invalid,
     Unauthorized,
     Unavailable,
@@ -163,7 +162,9 @@ class Cortex:
     def _deliver_spool(self) -> None:
         try:
             self._spool.drain(lambda route, body: self._send("POST", route, content=_json(body)).read())
-        except Forbidden:  # this token may only read: the writes wait for one that may write
+        except Unavailable:
+            raise
+        except CortexError:  # a token that may only read, or a fault in the daemon: the writes wait
             return
 
     def _send(

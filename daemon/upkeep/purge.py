@@ -32,8 +32,8 @@ async def purge(write: Write, ask: PurgeIn, home: Path) -> Purged:
     await write.db.execute(SQL["delete"], write.project.id, ids, sought)
     await write.settle([memory for memory in memories if memory.kind == "fact"])
     quoting = await write.db.fetch(SQL["holding"], write.project.id, sought)
-    logged: Sequence[str | None] = ids if len(ids) else [None]
-    for id in logged:
+    logged: list[str | None] = [*ids]
+    for id in logged or [None]:
         write.log("purged", id, ask.reason and _without(ask.reason, sought))
 
     if not ask.dry_run:

@@ -98,3 +98,16 @@ def test_a_folder_that_looks_like_a_repository_lists_nothing_outside(agent, scri
     script.steps.extend([("outline", {"path": "odd"}), ("outline", {})])
     agent.turn("Look")
     assert script.results[0].startswith("Error") and script.results[1] == "a.py\nb.py\nodd/"
+
+
+def test_a_secret_that_the_model_cannot_see_is_not_overwritten_by_its_mask(agent, script, repo):
+    file = repo.write("settings.env", "API_KEY=a1B2c3D4e5f6G7h8\nPORT=1\n")
+
+    def rewrite(request):
+        seen = request["messages"][-1]["content"].partition("\n")[2]
+        return "write", {"path": "settings.env", "content": seen.replace("PORT=1", "PORT=2")}
+
+    script.steps.extend([("read", {"path": "settings.env"}), rewrite])
+    agent.turn("Change the port")
+    assert "Use edit" in script.results[-1]
+    assert "a1B2c3D4e5f6G7h8" in file.read_text()

@@ -5,6 +5,7 @@ import pytest
 from cortex_memory.client.api import Cortex
 from cortex_memory.client.spool import Spool
 from cortex_memory.protocol.errors import Unauthorized, Unavailable
+from tests.daemons import Daemon
 from tests.servers import free_port
 
 KEY = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -46,3 +47,12 @@ def test_a_mangled_token_is_named_and_not_taken_for_an_outage(daemon, token):
         pytest.raises(Unauthorized, match="CORTEX_TOKEN"),
     ):
         cortex.write_or_spool("knowledge", title="Refused")
+
+
+def test_a_spooled_write_that_breaks_the_daemon_waits_and_blocks_no_other_call(dsn, tmp_path):
+    with Daemon(dsn, tmp_path) as daemon, daemon.client() as cortex:
+        daemon.sql("ALTER TABLE memories ADD CHECK (title <> 'Poison')")
+        spool = Spool(tmp_path, daemon.url, cortex.project)
+        spool.put("/memories", {"kind": "knowledge", "title": "Poison"})
+        assert cortex.write("knowledge", title="Fine").title == "Fine"
+        assert len(spool.waiting()) == 1

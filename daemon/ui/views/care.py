@@ -13,6 +13,7 @@ from cortex_memory.daemon.ui.pages import Visiting
 from cortex_memory.protocol.recall import Listing
 
 router = APIRouter()
+_STORE_BYTES = "SELECT pg_database_size(current_database())"  # of every project, so for the owner alone
 INBOX = 30  # of each sort; others move up as these are settled
 
 
@@ -62,6 +63,6 @@ async def health(visit: Visiting) -> HTMLResponse:
         "Health",
         status=await status(reader),
         settings=reader.services.settings,
-        storage=await reader.db.fetchval("SELECT pg_database_size(current_database())"),
+        storage=None if reader.caller.scope else await reader.db.fetchval(_STORE_BYTES),
         recall=await evaluate(reader) if "measure" in visit.asked else None,
     )
