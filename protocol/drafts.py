@@ -201,4 +201,4 @@ class CommitmentIn(NoteIn):
 
 AnyDraft = ChangeIn | KnowledgeIn | DecisionIn | FeatureIn | EpisodeIn | FactIn | CommitmentIn
 MemoryIn = Annotated[AnyDraft, Field(discriminator="kind")]
-DRAFTS: TypeAdapter[AnyDraft] = TypeAdapter(MemoryIn, config=ConfigDict(defer_build=True))
+DRAFTS: TypeAdapter[AnyDraft] = TypeAdapter(MemoryIn)

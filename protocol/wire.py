@@ -28,7 +28,7 @@ _LISTS = (list, tuple, set, frozenset)  # Python callers and tools give any of t
 class Request(BaseModel):
     """Something that a client sends. A null means the same as leaving the field out."""
 
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+    model_config = ConfigDict(extra="forbid")
 
     text_limit: ClassVar[int] = limits.MEMORY_BYTES
     text_name: ClassVar[str] = "The text"
@@ -52,8 +52,6 @@ class Request(BaseModel):
 
 class Reply(BaseModel):
     """Something that the daemon answers. Fields that a newer daemon adds are ignored."""
-
-    model_config = ConfigDict(defer_build=True)  # a command uses few of the models that it imports
 
 
 def _text_size(value: Any, depth: int = 0) -> int:

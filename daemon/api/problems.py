@@ -56,7 +56,9 @@ async def _answer(request: Request, error: Exception) -> JSONResponse:
         case _ if isinstance(error, DATABASE_DOWN):
             log.warning("The database is unavailable: %r", error)
             return refusal(Unavailable(f"The database is unavailable ({error}). Try again shortly."))
-    return refusal(CortexError("The daemon failed. Its log has the cause: run `cortex doctor`."))
+    answer = refusal(CortexError("The daemon failed. Its log has the cause: run `cortex doctor`."))
+    answer.headers["Connection"] = "close"  # the server drops it next, so no client may reuse it
+    return answer
 
 
 def install(app: FastAPI) -> None:
