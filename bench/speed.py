@@ -168,7 +168,6 @@ def beside_peers(run):
         searches = {
             peer.name: lambda ask, peer=peer: peer.search(ask["query"]) for peer in (service, mem0, cortex)
         }
-        searches["Cortex over HTTP, told the files and the date"] = lambda ask: cortex.search(**ask)
         race(searches | {"Cortex over MCP": over_mcp(shim)}, run.questions)
 
         fresh = [
@@ -185,9 +184,9 @@ def at_scale(run):
     filled("small", run.changes)
     filled("large", many(run.changes))
     stores = {name: Http(name) for name in ("small", "large")}
-    race(
-        {name: lambda ask, store=store: store.search(**ask) for name, store in stores.items()}, run.questions
-    )
+    times = [[store.search(**question["ask"])[1] for store in stores.values()] for question in run.questions]
+    for name, seconds in zip(stores, zip(*times, strict=True), strict=True):
+        print(f"search | {name} | {millis(seconds):.1f} ms | p95 {p95(seconds):.1f}")
     print(f"memory | the daemon, with both loaded | {run.daemon.memory_info().rss >> 20} MB")
 
 

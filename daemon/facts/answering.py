@@ -6,6 +6,7 @@ from functools import cache
 from pydantic import BaseModel, Field, create_model
 
 from cortex_memory.daemon.facts import names, relevance
+from cortex_memory.daemon.facts.spelling import spelling
 from cortex_memory.daemon.facts.validity import rivals_of
 from cortex_memory.daemon.memory import read
 from cortex_memory.daemon.models import chat
@@ -48,13 +49,21 @@ async def answer(services: Services, project: Project, personal: Project | None,
         own = (await _quoted(services, personal, ask)).citations
         found.citations += [citation.model_copy(update={"personal": True}) for citation in own]
     if found.citations:
-        found.unmentioned = relevance.unmentioned(ask.query, [cited.quote for cited in found.citations])
+        found.unmentioned = await _unmentioned(services.pool, project.id, ask.query, found.citations)
     if found.citations and ask.phrase and services.settings.llm_url:
         try:
             found.phrased = await _phrased(services, ask.query, found.citations)
         except ModelDown as error:
             found.notices.append(f"Quotes only. {error}")
     return found
+
+
+async def _unmentioned(db: Db, project_id: int, question: str, citations: Sequence[Citation]) -> list[str]:
+    """A word is mentioned also if a quote has another name of the same entity."""
+    quotes = [cited.quote for cited in citations]
+    known = await names.resolve(db, project_id, relevance.unmentioned(question, quotes))
+    said = spelling(" ".join(quotes))
+    return [word for word, same in known.items() if not any(n in said for n in same if n != spelling(word))]
 
 
 async def _quoted(services: Services, project: Project, ask: AskIn) -> Answer:
