@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 from typing import Annotated
@@ -18,6 +19,7 @@ def command(
     # Before anything else loads: what a library or a child process prints must not reach the protocol.
     wire = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
     os.dup2(2, 1)
+    gc.disable()  # loading the SDK makes many objects and no garbage
 
     from cortex_memory.mcp_shim.server import Shim
     from cortex_memory.mcp_shim.tools import load
@@ -26,6 +28,8 @@ def command(
     settings = load_settings(mcp_http_port=port, tools=tools)
     groups = settings.tools.lower().replace(",", " ").split()
     server = Shim(settings, load(groups), Path.cwd(), remote=http).server()
+    gc.freeze()
+    gc.enable()
     if http:
         from cortex_memory.mcp_shim import http as transport
 
