@@ -89,7 +89,8 @@ async def _post(settings: Settings, request: dict[str, Any], seconds: float) -> 
     url = f"{(settings.llm_url or '').removesuffix('/v1')}/v1/chat/completions"
     timeout = httpx.Timeout(seconds, connect=3)
     async with httpx.AsyncClient(trust_env=not is_loopback(url), verify=_tls(), timeout=timeout) as http:
-        response = await http.post(url, json=request)
+        headers = {"Authorization": f"Bearer {settings.llm_key}"} if settings.llm_key else {}
+        response = await http.post(url, json=request, headers=headers)
     try:
         return _Completion.model_validate_json(response.content)
     except ValidationError:

@@ -1,6 +1,7 @@
 import asyncio
 import os
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,7 @@ from cortex_memory.daemon.postgres import archive, backups, cluster, keeper, mig
 from cortex_memory.daemon.postgres.pool import connect
 from cortex_memory.protocol.errors import CortexError, Invalid
 from cortex_memory.protocol.settings import Settings
+from tests import filling
 from tests.daemons import Daemon, database, settle
 from tests.processes import Home
 from tests.servers import fetch_value, wait_until
@@ -137,3 +139,22 @@ def test_back_up_restore_and_move_by_command(tmp_path, dsn):
         home.cortex("search", "backup", project="shop")  # the saved DSN is used, with no refusal
     with Home(tmp_path / "other") as other:
         assert "already holds" in other.cortex("migrate-to", dsn, check=False).stderr
+
+
+# One backup of a store that `tests.filling.fill` wrote for each released schema, named by its last migration.
+@pytest.mark.parametrize(
+    "dump", sorted(Path(__file__).with_name("schemas").glob("*.zip")), ids=lambda p: p.stem
+)
+def test_a_store_of_a_released_schema_opens_whole(dump, dsn, tmp_path):
+    on(dsn, archive.load, dump)
+    with Daemon(dsn, tmp_path) as daemon, daemon.client("shop") as cortex:
+        change = cortex.memory("abc1234")
+        assert (change.what, change.revision, change.diff) == ("Retry twice", 2, "+retry\n")
+        assert cortex.search("gateway drops calls").hits[0].id == change.id
+        decisions = cortex.memories(kind=["decision"], history=True).memories
+        assert {(m.title, m.status) for m in decisions} == {
+            ("Use Redis", "superseded"),
+            ("Use Postgres", "active"),
+        }
+        assert all(filling.rows(daemon, "shop").values())
+        assert cortex.write("knowledge", title="Written today").revision == 1
