@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from cortex_memory.agent.prompt import BYTES_PER_TOKEN, Prompt, cost
-from cortex_memory.client import conversations
-from cortex_memory.client.api import Cortex
+from cortex_memory.client.api import Api
+from cortex_memory.client.tools import FunctionTool
 from cortex_memory.protocol.conversations import Citation, Message, Role
 from cortex_memory.protocol.errors import Invalid
 from cortex_memory.protocol.limits import MEMORY_BYTES, clip, size
-from cortex_memory.protocol.outline import outline
 from cortex_memory.protocol.redaction import clean
-from cortex_memory.protocol.tools import FunctionTool
+from cortex_memory.protocol.render.conversations import outline
 
 AGENT = "cortex-agent"
 _PART = MEMORY_BYTES // 5  # characters: a longer text is stored as several messages
@@ -25,9 +24,9 @@ class Conversation:
     Between two folds a prompt only grows at its end.
     """
 
-    def __init__(self, client: Cortex, id: str, window: int, resume: bool = False) -> None:
+    def __init__(self, client: Api, id: str, window: int, resume: bool = False) -> None:
         self.client, self.id, self.window = client, id, window
-        self.messages = list(conversations.messages(client, id)) if resume else []
+        self.messages = list(client.messages(id)) if resume else []
         self._folded = 0  # how many messages the outline stands for
         self._outline = ""
         self._shown = self.shown_bytes  # less, until the next fold, if one step alone overfills the window
@@ -51,9 +50,7 @@ class Conversation:
         )
         for part in parts:
             sent = {"role": role, "text": part, **fields}
-            stored = conversations.append(
-                self.client, self.id, [sent | {"key": uuid.uuid4().hex}], agent=AGENT
-            )
+            stored = self.client.append(self.id, [sent | {"key": uuid.uuid4().hex}], agent=AGENT)
             self.messages.append(Message(n=stored.messages, **sent))
 
     def close_open_turn(self) -> None:

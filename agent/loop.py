@@ -12,12 +12,12 @@ from cortex_memory.agent.desk import Desk
 from cortex_memory.agent.model import Call, Model
 from cortex_memory.agent.prompt import BYTES_PER_TOKEN, cost
 from cortex_memory.agent.undo import Journal
+from cortex_memory.client.tools import FunctionTool
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.conversations import Citation
 from cortex_memory.protocol.errors import CortexError, Invalid, TooLarge
 from cortex_memory.protocol.limits import clip, size
-from cortex_memory.protocol.render import one_line
-from cortex_memory.protocol.tools import FunctionTool
+from cortex_memory.protocol.render.text import one_line
 
 WORKING = """You are a coding agent in a git repository. Work in small steps: look, change, test.
 Search the project's memory before you change code that you do not understand.
@@ -63,7 +63,7 @@ class Agent:
     def __post_init__(self) -> None:
         self.root = self.workspace.require_root()
         self.journal = Journal(self.root, self.conversation.id)
-        self.system = self.system or WORKING + memory.opening(self.workspace.client, self.conversation.window)
+        self.system = self.system or WORKING + memory.opening(self.workspace, self.conversation.window)
 
     def turn(self, task: str) -> Turn:
         conversation, turn = self.conversation, Turn(self.conversation.id)

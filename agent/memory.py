@@ -2,29 +2,32 @@
 
 from cortex_memory.agent.conversation import AGENT
 from cortex_memory.agent.desk import Desk
-from cortex_memory.client import references, searching
-from cortex_memory.client.api import Cortex
-from cortex_memory.protocol import render
-from cortex_memory.protocol.fence import fenced
+from cortex_memory.client import operations
+from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.limits import clip
+from cortex_memory.protocol.render import answers
+from cortex_memory.protocol.render.text import fenced, one_line
 
 
 def search(desk: Desk, query: str) -> str:
     """Search the project's memory: reasons for past changes, decisions, notes and conversations."""
-    return searching.as_text(searching.search(desk.workspace, query, limit=5), snippets_bytes=700)
+    return answers.search(operations.search(desk.workspace, query, limit=5), snippets_bytes=700)
 
 
 def recall(desk: Desk, ref: str, page: int = 1) -> str:
     """Read a memory (by id, sha or note's name), or the exact messages of a citation (@session/ID#m4-9)."""
-    _, text = references.expand(desk.workspace, ref)
-    return references.paged(text, page, desk.conversation.shown_bytes - 100)
+    return answers.paged(
+        operations.recall(desk.workspace, ref).text, page, desk.conversation.shown_bytes - 100
+    )
 
 
 def note(desk: Desk, name: str, text: str) -> str:
     """Keep something for later conversations under a short name. The same name replaces it."""
     name = name.replace("/", "-")
-    words = {"title": render.one_line(text, 100), "body": text}
-    desk.workspace.client.write("knowledge", key=name, agent=AGENT, session=desk.conversation.id, **words)
+    words = {"title": one_line(text, 100), "body": text}
+    operations.remember(
+        desk.workspace, "knowledge", key=name, agent=AGENT, session=desk.conversation.id, **words
+    )
     return f"Noted as {name}."
 
 
@@ -33,13 +36,15 @@ def study(desk: Desk, question: str) -> str:
     return desk.study(question)
 
 
-def opening(client: Cortex, window: int) -> str:
+def opening(workspace: Workspace, window: int) -> str:
     """The project's briefing, and an index of its notes."""
-    briefing = client.context(budget=window // 16)
-    notes = client.memories(kind=["knowledge"], limit=100).memories
+    briefing = operations.brief(workspace, budget=window // 16)
+    notes = workspace.client.memories(kind=["knowledge"], limit=100).memories
     index = "".join(
-        f"- {note.key}: {render.one_line(note.title, 70)}\n" for note in notes if note.origin != "import"
+        f"- {note.key}: {one_line(note.title, 70)}\n" for note in notes if note.origin != "import"
     )
     index = clip(index, window // 8, "").rpartition("\n")[0]
-    text = briefing.text + f"\n\n## Notes (recall one by its name)\n{index}" * bool(index)
+    text = briefing.text
+    if index:
+        text += f"\n\n## Notes (recall one by its name)\n{index}"
     return f"\n\n{fenced(text.strip())}" if text else ""

@@ -10,10 +10,10 @@ from typing import Any
 import httpx
 
 from cortex_memory.agent.prompt import ANSWER, Prompt, request_body
+from cortex_memory.client.tools import FunctionTool
+from cortex_memory.home.tokens import is_loopback
 from cortex_memory.protocol.errors import Invalid, TooLarge, Unavailable
 from cortex_memory.protocol.limits import clip
-from cortex_memory.protocol.tokens import is_loopback
-from cortex_memory.protocol.tools import FunctionTool
 
 TIMEOUT = httpx.Timeout(600, connect=5)  # a small machine reads a long prompt slowly
 _OVERFLOW = re.compile(r"context[ _](?:size|length|window)", re.IGNORECASE)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from cortex_memory.client.tools import FunctionTool
 from cortex_memory.protocol.conversations import Message
 from cortex_memory.protocol.limits import size
-from cortex_memory.protocol.tools import FunctionTool
 
 ANSWER = "answer"
 BYTES_PER_TOKEN = 3  # code and JSON take more tokens than prose
@@ -80,7 +80,8 @@ def _native(message: Message) -> dict[str, Any]:
 
 def _as_json(message: Message) -> dict[str, Any]:
     if message.role != "assistant":
-        return {"role": "user", "content": "Result:\n" * (message.role == "tool") + message.text}
+        lead = "Result:\n" if message.role == "tool" else ""
+        return {"role": "user", "content": lead + message.text}
     step = {
         "tool": message.tool or ANSWER,
         "arguments": _arguments(message) if message.tool else {"text": message.text},

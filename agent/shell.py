@@ -11,11 +11,12 @@ from pathlib import Path
 
 from cortex_memory.agent.conversation import AGENT
 from cortex_memory.agent.desk import Desk
+from cortex_memory.client import operations
 from cortex_memory.client.git.checkout import find_commit
 from cortex_memory.client.git.runner import ask
-from cortex_memory.client.register import register_change
 from cortex_memory.protocol.errors import Forbidden
 from cortex_memory.protocol.limits import KB, clip
+from cortex_memory.protocol.render import upkeep
 
 SECONDS = 600
 OUTPUT_BYTES = 4 << 20
@@ -47,10 +48,10 @@ def shell(desk: Desk, command: str, why: str = "") -> str:
     ):
         task = next(m.text for m in reversed(desk.conversation.messages) if m.role == "user")
         reason = why or f"The task was: {clip(task, 2 * KB)}"
-        output += (
-            "\n"
-            + register_change(desk.workspace, why=reason, agent=AGENT, session=desk.conversation.id).summary
+        done = operations.register_change(
+            desk.workspace, why=reason, agent=AGENT, session=desk.conversation.id
         )
+        output += f"\n{upkeep.registered(done)}"
     return output
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from cortex_memory.agent.loop import Agent, Turn
 from cortex_memory.agent.shell import is_listed
 from cortex_memory.protocol.errors import CortexError
-from cortex_memory.protocol.render import printable
+from cortex_memory.protocol.render.text import printable
 
 STOPPED = {
     "steps": "Stopped at the cap on steps. Say 'go on', or raise --max-steps.",

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from cortex_memory.client.git.checkout import find_commit, git_path
 from cortex_memory.client.git.runner import GitRefused, run, stream
-from cortex_memory.protocol.folders import write_private
+from cortex_memory.home.folders import write_private
 
 _MAX_BYTES = 2 << 20
 _UNKNOWN = False  # too large, or not a plain file: never touched by an undo
@@ -66,7 +66,8 @@ class Journal:
         self._file.unlink(missing_ok=True)
         reports = (("Restored", restored - kept), ("Left, as edited since or too large to copy", kept))
         said = [f"{label}: {', '.join(sorted(names))}." for label, names in reports if names]
-        said += [f"What was replaced is kept in {aside}"] * aside.exists()
+        if aside.exists():
+            said.append(f"What was replaced is kept in {aside}")
         return " ".join(said) or "There is nothing to undo."
 
     def _restore(self, name: str, old: Content, copy: Path) -> bool:

@@ -20,14 +20,14 @@ from unittest.mock import patch
 
 import numpy as np
 
-from cortex_memory.daemon import jobs, projects
 from cortex_memory.daemon.app import handlers, open_services
+from cortex_memory.daemon.features.transfer.importing import import_lines
 from cortex_memory.daemon.models.embedders import open_embedder
-from cortex_memory.daemon.recall import fitting, keywords, ranking
-from cortex_memory.daemon.recall.search import measure, search
-from cortex_memory.daemon.transfer.importing import import_lines
-from cortex_memory.protocol.recall import SearchIn
-from cortex_memory.protocol.settings import load_settings
+from cortex_memory.daemon.search import fitting, keywords, ranking
+from cortex_memory.daemon.search.pipeline import measure, search
+from cortex_memory.daemon.store import jobs, projects
+from cortex_memory.home.settings import load_settings
+from cortex_memory.protocol.search import SearchIn
 from tests import servers
 from tests.daemons import database
 

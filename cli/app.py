@@ -1,20 +1,55 @@
-"""Builds the command line from the modules in `commands`, loading only the one that was asked for."""
+"""The command line. It loads only the module of the command that was asked for."""
 
 import importlib
 import io
-import pkgutil
+import os
 import sys
+from collections.abc import Sequence
 from importlib.metadata import version
-from types import ModuleType
 from typing import Annotated
 
 import typer
+from typer.core import TyperGroup
 
-from cortex_memory.cli import commands
 from cortex_memory.protocol.errors import CortexError
 
-# The headings of `cortex --help`, in order. A command's module names one as its GROUP.
-GROUPS = ("Set up", "Find", "Record", "Curate", "Agents", "Data", "Team", "Run the daemon")
+# Each command's name, and the module in `commands` that holds it. Help lists them in this order.
+EVERYDAY = {
+    "init": "setup",
+    "status": "running",
+    "sync": "recording",
+    "search": "finding",
+    "why": "finding",
+    "brief": "finding",
+    "remember": "recording",
+    "review": "finding",
+    "inbox": "curating",
+    "ui": "finding",
+    "agent": "agent",
+}
+MEMORY = {
+    **dict.fromkeys(["show", "recent", "ask", "timeline", "links", "watch"], "finding"),
+    **dict.fromkeys(["register", "fact", "focus", "commitments", "shell"], "recording"),
+    **dict.fromkeys(["edit", "pin", "forget", "helpful", "relate", "purge"], "curating"),
+    **dict.fromkeys(["conflicts", "entities", "reflect", "learn"], "curating"),
+    **dict.fromkeys(["import", "export"], "transfer"),
+}
+ADMIN = {
+    "doctor": "doctor",
+    **dict.fromkeys(["start", "stop", "serve", "pause", "resume", "reindex"], "running"),
+    "eval": "finding",
+    "service": "service",
+    **dict.fromkeys(["backup", "restore", "migrate-to"], "storage"),
+    **dict.fromkeys(["login", "token", "projects", "audit"], "team"),
+    "mcp": "mcp",
+    "hook": "running",
+    "uninstall": "setup",
+}
+# A group only shortens the first page of help: `cortex memory show` is also `cortex show`.
+GROUPS = {
+    "memory": (MEMORY, "Read, correct, import and export single memories."),
+    "admin": (ADMIN, "Run the daemon, check the set-up, and manage backups, tokens and projects."),
+}
 
 
 def run(arguments: list[str]) -> None:
@@ -22,39 +57,57 @@ def run(arguments: list[str]) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
-        build(arguments[0] if arguments else "")(arguments, prog_name="cortex")
+        build(arguments)(arguments, prog_name="cortex")
     except CortexError as error:
         sys.exit(f"cortex: {error}")
 
 
-def build(wanted: str = "") -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+def build(arguments: Sequence[str] = ()) -> typer.Typer:
+    """The commands that `arguments` may need. With none, all of them."""
+    # Plain help: Typer's boxed form prints a stray `<bool>` beside every flag.
+    app = typer.Typer(
+        no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None, cls=_InOrder
+    )
     app.callback()(_root)
-    modules = _modules(commands)
-    chosen = [wanted] if wanted in modules else modules
-    loaded = {name: importlib.import_module(modules[name]) for name in chosen}
-    for name, module in sorted(loaded.items(), key=lambda item: GROUPS.index(item[1].GROUP)):
-        _add(app, name, module, module.GROUP)
+    first, second, *_ = [*arguments, "", ""]
+    every = EVERYDAY | MEMORY | ADMIN
+    if first in every:
+        _add(app, first, every[first])
+    elif first in GROUPS:
+        _add_group(app, first, second)
+    else:
+        is_completing = "_CORTEX_COMPLETE" in os.environ  # a shell offers every name, and help only a few
+        for name, module in every.items():
+            _add(app, name, module, hidden=name not in EVERYDAY and not is_completing)
+        for name in GROUPS:
+            _add_group(app, name)
     return app
 
 
-def _modules(package: ModuleType) -> dict[str, str]:
-    """By command name: `migrate_to` is `migrate-to`, and `import_` is `import`."""
-    names = (module.name for module in pkgutil.iter_modules(package.__path__))
-    return {name.rstrip("_").replace("_", "-"): f"{package.__name__}.{name}" for name in names}
+class _InOrder(TyperGroup):
+    def list_commands(self, ctx: object) -> list[str]:
+        return sorted(self.commands, key=[*EVERYDAY, *GROUPS, *MEMORY, *ADMIN].index)
 
 
-def _add(app: typer.Typer, name: str, module: ModuleType, panel: str | None = None) -> None:
-    """A module's `command` is a function, or a Typer of subcommands. A package's modules are its own."""
-    if hasattr(module, "__path__"):
-        group = typer.Typer(no_args_is_help=True, help=module.__doc__)
-        for child, path in _modules(module).items():
-            _add(group, child, importlib.import_module(path))
-        app.add_typer(group, name=name, rich_help_panel=panel)
-    elif isinstance(module.command, typer.Typer):
-        app.add_typer(module.command, name=name, rich_help_panel=panel)
+def _add_group(app: typer.Typer, name: str, wanted: str = "") -> None:
+    members, summary = GROUPS[name]
+    epilog = f"Each of these also works without the word `{name}`."
+    group = typer.Typer(no_args_is_help=True, help=summary, short_help=summary, epilog=epilog, cls=_InOrder)
+    for member in [wanted] if wanted in members else members:
+        _add(group, member, members[member])
+    app.add_typer(group, name=name)
+
+
+def _add(app: typer.Typer, name: str, module: str, hidden: bool = False) -> None:
+    """A command is a function, or a Typer of subcommands. A name that Python has taken ends in `_`."""
+    holder = vars(importlib.import_module(f"cortex_memory.cli.commands.{module}"))
+    attribute = name.replace("-", "_")
+    command = holder.get(f"{attribute}_") or holder[attribute]
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=name, hidden=hidden, short_help=command.info.help)
     else:
-        app.command(name, rich_help_panel=panel)(module.command)
+        summary = command.__doc__.partition(". ")[0].rstrip(".")  # or the list would cut it in mid-sentence
+        app.command(name, hidden=hidden, short_help=f"{summary}.")(command)
 
 
 def _print_version(asked: bool) -> None:

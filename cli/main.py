@@ -6,7 +6,7 @@ import sys
 def main() -> None:
     # A hook takes any flag without complaint: a usage error would block the agent.
     if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
-        from cortex_memory.cli.hook.run import run as run_hook
+        from cortex_memory.integrations.hook.run import run as run_hook
 
         run_hook()
     # httpx would load its own command line, and rich, click and pygments with it: a fifth of our start.

@@ -1,1 +1,1 @@
-"""The repository's side: the HTTP client, git, the repository's config and the spool."""
+"""The repository's side: the typed client, git, and the operations that every surface calls."""

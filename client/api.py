@@ -1,84 +1,35 @@
-"""The Python client."""
+"""The typed client. `Cortex` is the public part, which docs/python.md lists. `Api` adds the other routes."""
 
-import re
-import ssl
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from typing import Any, Self, TypeVar
-from urllib.parse import quote
+from typing import IO, Any, Literal, TypeVar
 
-import httpx
-from pydantic import BaseModel, TypeAdapter, ValidationError
-from pydantic_core import to_json, to_jsonable_python
-
-from cortex_memory.client.spool import Spool
-from cortex_memory.protocol import limits
+from cortex_memory.client.connection import Connection, parse, segment
+from cortex_memory.protocol import conversations, curation, facts, limits, teams, trails
 from cortex_memory.protocol.drafts import DRAFTS, AnyDraft
 from cortex_memory.protocol.errors import (
-    CortexError,
-    Invalid,
-    Unauthorized,
     Unavailable,
-    from_problem,
 )
 from cortex_memory.protocol.events import ChangeEvent, Events
-from cortex_memory.protocol.memories import Imported, Memories, Memory, Status
-from cortex_memory.protocol.recall import ContextIn, ContextOut, Listing, SearchIn, SearchOut
-from cortex_memory.protocol.settings import Settings, load_settings
-from cortex_memory.protocol.tokens import is_loopback, saved_token
-from cortex_memory.protocol.wire import LOCAL_TIME, PROJECT_NAME, PROTOCOL, PROTOCOL_HEADER, explain
+from cortex_memory.protocol.health import Checks
+from cortex_memory.protocol.items import Item, Items
+from cortex_memory.protocol.memories import Imported, Memories, Memory, Revision, Revisions, Status
+from cortex_memory.protocol.search import (
+    ContextIn,
+    ContextOut,
+    Evaluation,
+    Listing,
+    Reindexed,
+    SearchIn,
+    SearchOut,
+)
 
 T = TypeVar("T")
 
 
-def parse(model: type[T] | TypeAdapter[T], **fields: Any) -> T:
-    """Check and redact a request on this side. A time with no offset is in this machine's zone."""
-    adapter = model if isinstance(model, TypeAdapter) else TypeAdapter(model)
-    try:
-        return adapter.validate_python(fields, context=LOCAL_TIME)
-    except ValidationError as error:
-        raise Invalid(explain(error.errors())) from None
-
-
-class Cortex:
+class Cortex(Connection):
     """One project on one daemon. What is not given comes from the `CORTEX_` settings."""
-
-    def __init__(
-        self,
-        project: str | None = None,
-        *,
-        server: str | None = None,
-        token: str | None = None,
-        settings: Settings | None = None,
-        on_down: Callable[[Settings], object] | None = None,
-    ) -> None:
-        """`on_down` is called, and the call made again, if the daemon is away or too old for this client."""
-        self.settings = settings or load_settings(server=server, token=token)
-        self.project = project or self.settings.project or ""
-        if not re.fullmatch(PROJECT_NAME, self.project):
-            raise Invalid(
-                f"{self.project!r} is not a project name. Run `cortex init`, or set CORTEX_PROJECT to "
-                "a name of up to 100 letters, digits, dots, dashes and underscores."
-            )
-        self._on_down = on_down
-        self._spool = Spool(self.settings.home, self.settings.server, self.project)
-        self._http = connect(self.settings.server)
-        self.wait_at_most(60)
-
-    def wait_at_most(self, seconds: float) -> None:
-        """How long the daemon may stay silent before it counts as away."""
-        self._http.timeout = httpx.Timeout(seconds, connect=3)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._http.close()
 
     def register_change(self, **fields: Any) -> Memory:
         """The fields of `POST /changes`."""
@@ -132,106 +83,201 @@ class Cortex:
         reply = self.request("POST", "/import", content=lines, media="application/x-ndjson")
         return Imported.model_validate_json(reply.content)
 
-    def get(self, route: str, reply: type[T], **params: Any) -> T:
-        return TypeAdapter(reply).validate_json(self.request("GET", route, params=params).content)
 
-    def post(self, route: str, body: BaseModel | dict[str, Any], reply: type[T]) -> T:
-        return TypeAdapter(reply).validate_json(self.request("POST", route, content=_json(body)).content)
+class Api(Cortex):
+    """Every route that Cortex's own surfaces call. Nothing outside this module names a route."""
 
-    def request(self, method: str, route: str, **options: Any) -> httpx.Response:
-        with self.stream(method, route, **options) as response:
-            response.read()
-        return response
+    # Items
 
-    @contextmanager
-    def stream(self, method: str, route: str, **options: Any) -> Iterator[httpx.Response]:
-        """Call a route of the project or, if it starts with /v1/, of the daemon. Spooled writes go first."""
-        try:
-            self._deliver_spool()
-            response = self._send(method, route, **options)
-            try:
-                yield response
-            finally:
-                response.close()
-        except httpx.TransportError as error:
-            raise Unavailable(
-                f"No answer from Cortex at {self.settings.server} ({error or type(error).__name__}). "
-                "Run `cortex start`, or check CORTEX_SERVER."
-            ) from None
+    def item(self, ref: str) -> Item:
+        return self.get(f"/items/{segment(ref)}", Item)
 
-    def _deliver_spool(self) -> None:
-        try:
-            self._spool.drain(lambda route, body: self._send("POST", route, content=_json(body)).read())
-        except Unavailable:
-            raise
-        except CortexError:  # a token that may only read, or a fault in the daemon: the writes wait
-            return
+    def items(self, **filters: Any) -> Items:
+        return self.get("/items", Items, **parse(Listing, **filters).model_dump(exclude_unset=True))
 
-    def _send(
+    def revisions(self, ref: str) -> list[Revision]:
+        return self.get(f"/memories/{segment(ref)}/revisions", Revisions).revisions
+
+    # Following the code. Long lists go in parts, to stay within the daemon's limits.
+
+    def unknown_commits(self, shas: Sequence[str]) -> list[str]:
+        """Those of `shas` that no memory stands for yet."""
+        unknown = []
+        for part in _parts(shas):
+            unknown += self.post("/commits/unknown", {"commits": part}, trails.CommitsOut).commits
+        return unknown
+
+    def trails_of(self, ids: Sequence[str]) -> trails.Trails:
+        return self.post("/trails", {"ids": ids}, trails.Trails)
+
+    def trails_at(
+        self, commits: Iterable[str], marks: Iterable[str] = (), reasoned: bool = False
+    ) -> list[trails.Trail]:
+        """The live memories that have one of these anchors, oldest first."""
+        asks = [{"commits": part} for part in _parts(commits)] + [{"marks": part} for part in _parts(marks)]
+        found = {}
+        for ask in asks:
+            for trail in self.post("/trails", {**ask, "reasoned": reasoned}, trails.Trails).trails:
+                found[trail.memory.id] = trail
+        return sorted(found.values(), key=lambda trail: (trail.memory.at, trail.memory.id))
+
+    def follow(
         self,
-        method: str,
-        route: str,
         *,
-        content: bytes | None = None,
-        media: str = "application/json",
-        params: dict[str, Any] | None = None,
-        timeout: Any = httpx.USE_CLIENT_DEFAULT,
-    ) -> httpx.Response:
-        def attempt() -> httpx.Response:
-            # Read each time: a daemon that has just started has only now written its token.
-            token = self.settings.token or saved_token(self.settings.home, self.settings.server)
-            if token and not re.fullmatch(r"[ -~]*", token.strip()):
-                raise Unauthorized("The token holds a line break or is not ASCII. Check CORTEX_TOKEN.")
-            headers = {"Content-Type": media, PROTOCOL_HEADER: str(PROTOCOL)} | (
-                {"Authorization": f"Bearer {token.strip()}"} if token else {}
-            )
-            request = self._http.build_request(
-                method, path, content=content, params=given, headers=headers, timeout=timeout
-            )
-            return self._http.send(request, stream=True)
+        moves: Iterable[trails.Move] = (),
+        renames: Iterable[tuple[str, str]] = (),
+        reverts: Iterable[tuple[str, str]] = (),
+    ) -> None:
+        storable = (pair for pair in renames if max(map(limits.size, pair)) <= limits.NAME_BYTES)
+        news = [trails.FollowIn(moves=part) for part in _parts(moves, 20)]
+        news += [trails.FollowIn(renames=part) for part in _parts(storable)]
+        news += [trails.FollowIn(reverts=part) for part in _parts(reverts)]
+        for part in news:
+            self.send("/follow", part)
 
-        path = route if route.startswith("/v1/") else f"/v1/projects/{self.project}{route}"
-        given = {name: to_jsonable_python(v) for name, v in (params or {}).items() if v is not None}
-        try:
-            response = attempt()
-        except httpx.ConnectError:
-            if not self._on_down:
-                raise
-            self._on_down(self.settings)
-            response = attempt()
-        if self._on_down and PROTOCOL_HEADER in response.headers:
-            response.close()
-            self._on_down(self.settings)
-            response = attempt()
-        if not response.is_success:
-            raise _failure(response)
-        return response
+    def cautions(self, paths: Sequence[str]) -> trails.Cautions:
+        return self.post("/cautions", {"paths": paths}, trails.Cautions)
+
+    def documents(self, news: trails.DocumentsIn) -> None:
+        self.send("/documents", news)
+
+    # Correcting and linking
+
+    def act(
+        self, action: Literal["edit", "pin", "forget", "restore", "supersede"], ref: str, **body: Any
+    ) -> Memory:
+        return self.post(f"/memories/{segment(ref)}/{action}", body, Memory)
+
+    def use(self, ref: str, helpful: bool = False) -> curation.Activation:
+        return self.post(f"/memories/{segment(ref)}/use", {"helpful": helpful}, curation.Activation)
+
+    def purge(self, ask: curation.PurgeIn) -> curation.Purged:
+        return self.post("/purge", ask, curation.Purged)
+
+    def relate(self, **fields: Any) -> curation.Link:
+        return self.post("/links", parse(curation.LinkIn, **fields), curation.Link)
+
+    def links(self, ref: str, depth: int, limit: int | None = None) -> curation.Neighbourhood:
+        return self.get(f"/memories/{segment(ref)}/links", curation.Neighbourhood, depth=depth, limit=limit)
+
+    def conflicts(self, limit: int | None = None, about: str | None = None) -> curation.Conflicts:
+        return self.get("/conflicts", curation.Conflicts, limit=limit, about=about)
+
+    def dismiss_conflict(self, older: str, newer: str) -> curation.Link:
+        return self.post("/conflicts/dismiss", {"older": older, "newer": newer}, curation.Link)
+
+    def reflect(self, dry_run: bool = False) -> curation.Reflection:
+        return self.post("/reflect", {"dry_run": dry_run}, curation.Reflection)
+
+    # Facts
+
+    def ask(self, question: str, **fields: Any) -> facts.Answer:
+        now = datetime.now().astimezone()
+        return self.post("/ask", parse(facts.AskIn, query=question, now=now, **fields), facts.Answer)
+
+    def timeline(self, entity: str, limit: int | None = None) -> facts.Timeline:
+        return self.get("/timeline", facts.Timeline, entity=entity, limit=limit)
+
+    def entities(self, limit: int) -> facts.Entities:
+        return self.get("/entities", facts.Entities, limit=limit)
+
+    def merges(self) -> facts.Merges:
+        return self.get("/merges", facts.Merges)
+
+    def decide_merge(self, first: str, second: str, action: str) -> facts.MergeIn:
+        ask = parse(facts.MergeIn, first=first, second=second, action=action)
+        self.send("/merges", ask)
+        return ask
+
+    # Conversations
+
+    def append(
+        self, session: str, messages: Sequence[dict[str, Any]], **fields: Any
+    ) -> conversations.Appended:
+        """Each message has the fields of `MessageIn`."""
+        batch = parse(conversations.MessagesIn, messages=list(messages), **fields)
+        return self.post(f"/sessions/{segment(session)}/messages", batch, conversations.Appended)
+
+    def sessions(self, **filters: Any) -> conversations.Sessions:
+        return self.get("/sessions", conversations.Sessions, **filters)
+
+    def conversation(self, session: str) -> conversations.Conversation:
+        return self.get(f"/sessions/{segment(session)}", conversations.Conversation)
+
+    def messages_page(self, session: str, first: int, last: int | None) -> conversations.Messages:
+        route = f"/sessions/{segment(session)}/messages"
+        return self.get(route, conversations.Messages, first=first, last=last)
+
+    def messages(
+        self, session: str, first: int = 1, last: int | None = None
+    ) -> Iterator[conversations.Message]:
+        """Every message of a range, however many pages that takes."""
+        start: int | None = first
+        while start:
+            page = self.messages_page(session, start, last)
+            yield from page.messages
+            start = page.next
+
+    # The project as a whole. These may take long, so they have no deadline.
+
+    def evaluate(self) -> Evaluation:
+        return Evaluation.model_validate_json(self.request("GET", "/eval", timeout=None).content)
+
+    def reindex(self) -> Reindexed:
+        return self.post("/reindex", {}, Reindexed, timeout=None)
+
+    def export(self, file: IO[bytes]) -> None:
+        with self.stream("GET", "/export", timeout=None) as reply:
+            file.writelines(reply.iter_bytes())
+
+    def rename_project(self, to: str) -> None:
+        self.send("/rename", parse(teams.RenameIn, to=to), timeout=None)
+
+    def merge_project(self, into: str, preview: bool) -> teams.Merged:
+        return self.post(
+            "/merge", parse(teams.MergeIn, into=into, preview=preview), teams.Merged, timeout=None
+        )
+
+    def delete_project(self) -> None:
+        self.request("DELETE", "", timeout=None)
+
+    # The feed
+
+    def newest_seq(self) -> int:
+        return self.get("/events", Events, limit=1).head
+
+    def audit(self, **filters: Any) -> teams.Audit:
+        return self.get("/audit", teams.Audit, **filters)
+
+    # The daemon, whatever the project
+
+    def projects(self) -> teams.Projects:
+        return self.get("/v1/projects", teams.Projects)
+
+    def search_projects(self, query: str, **fields: Any) -> teams.ProjectHits:
+        ask = parse(SearchIn, query=query, now=datetime.now().astimezone(), **fields)
+        return self.post("/v1/search", ask, teams.ProjectHits)
+
+    def caller(self) -> teams.Scope:
+        return self.get("/v1/caller", teams.Scope)
+
+    def create_token(self, **fields: Any) -> teams.NewToken:
+        return self.post("/v1/tokens", parse(teams.TokenIn, **fields), teams.NewToken)
+
+    def tokens(self) -> teams.Tokens:
+        return self.get("/v1/tokens", teams.Tokens)
+
+    def revoke_token(self, name: str) -> None:
+        self.request("DELETE", f"/v1/tokens/{segment(name)}")
+
+    def sign_in_path(self) -> str:
+        return self.post("/v1/sign-ins", {}, dict[str, str])["path"]
+
+    def checks(self) -> Checks:
+        return self.get("/v1/checks", Checks)
 
 
-def segment(text: str) -> str:
-    """Text as one segment of a route."""
-    limits.require_within(limits.size(text), limits.NAME_BYTES, "An id or name", "Use the id of a hit.")
-    if not text.strip(". ") or "/" in text:
-        raise Invalid(f"{text!r} is not an id. Search for the memory, and use the id of a hit.")
-    return quote(text, safe="", errors="replace")
-
-
-def connect(server: str) -> httpx.Client:
-    # Loading the certificate store takes longer than a search, so plain HTTP gets an empty one.
-    verify = True if server.startswith("https:") else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    return httpx.Client(base_url=server, trust_env=not is_loopback(server), verify=verify)
-
-
-def _json(body: BaseModel | dict[str, Any]) -> bytes:
-    return body.model_dump_json(exclude_unset=True).encode() if isinstance(body, BaseModel) else to_json(body)
-
-
-def _failure(response: httpx.Response) -> CortexError:
-    response.read()
-    if response.headers.get("content-type") == "application/problem+json":
-        problem = response.json()
-        return from_problem(problem.get("code", ""), problem.get("detail", ""))
-    return Unavailable(
-        f"{response.url.netloc.decode()} answered {response.status_code}, and not as Cortex does. "
-        "Check CORTEX_SERVER, and any proxy in between."
-    )
+def _parts(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
+    listed = list(items)
+    for start in range(0, len(listed), size):
+        yield listed[start : start + size]

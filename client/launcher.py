@@ -13,12 +13,13 @@ import httpx
 import psutil
 from filelock import FileLock
 
-from cortex_memory.client.api import connect
-from cortex_memory.protocol import presence
+from cortex_memory.client.connection import connect
+from cortex_memory.home import presence
+from cortex_memory.home.presence import Presence
+from cortex_memory.home.settings import Settings
+from cortex_memory.home.tokens import is_loopback
 from cortex_memory.protocol.errors import Unavailable
-from cortex_memory.protocol.presence import Health, Presence
-from cortex_memory.protocol.settings import Settings
-from cortex_memory.protocol.tokens import is_loopback
+from cortex_memory.protocol.health import Health
 
 START_SECONDS = 600  # the first start downloads Postgres
 STOP_SECONDS = 30

@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from datetime import UTC, datetime
 from typing import Any
 
 from cortex_memory.protocol import limits
 from cortex_memory.protocol.errors import Invalid
+from cortex_memory.protocol.memories import FOCUS, usual_spelling
 from cortex_memory.protocol.redaction import clean
 
 TITLE_BYTES = 160
@@ -30,16 +32,43 @@ _HEDGES = re.compile(
 )
 
 
-def read(text: str) -> dict[str, Any]:
-    """A fact if the text plainly is one, such as "Alice moved to Miami"; otherwise a note."""
+_KINDS = {
+    "decision": {"kind": "decision"},
+    "gotcha": {"kind": "knowledge", "category": "gotcha"},
+    "dead-end": {"kind": "knowledge", "category": "failed_attempt"},
+    "pattern": {"kind": "knowledge", "category": "pattern"},
+    "note": {"kind": "knowledge"},
+}
+
+
+def read(text: str, kind: str | None = None) -> dict[str, Any]:
+    """With no `kind`, a fact if the text plainly is one, such as "Alice moved to Miami"; otherwise a note.
+
+    Either way the title is the person's own words.
+    """
     fields = titled(text)
+    if kind is not None:
+        return fields | _named_kind(kind)
     sentence = " ".join(unicodedata.normalize("NFC", fields["title"]).split())
     for predicate, statement in _STATEMENTS.items():
         match = None if fields["body"] else statement.fullmatch(sentence)
         if match and not _HEDGES.search(" ".join(match.groups())):
             parts = {"subject": match[1], "predicate": predicate, "object": match[2].rstrip(".")}
-            return parts | {"kind": "fact"}
+            return fields | parts | {"kind": "fact"}
     return fields | {"kind": "knowledge"}
+
+
+def _named_kind(kind: str) -> dict[str, str]:
+    wanted = usual_spelling(re.sub(r"[\s-]+", "_", kind.strip().lower()))
+    for name, fields in _KINDS.items():
+        if wanted in (name, fields.get("category")):
+            return fields
+    raise Invalid(f"There is no kind {limits.clip(kind, 40)!r}. Choose from {', '.join(_KINDS)}.")
+
+
+def focus(text: str) -> dict[str, Any]:
+    """The commitment that makes `text` the focus. Earlier ones become its revisions."""
+    return {"key": FOCUS, "status": "open", "at": datetime.now(UTC), **titled(text)}
 
 
 def titled(text: str) -> dict[str, str]:

@@ -1,24 +1,25 @@
 """A folder that someone works in: its repository, its project and a client for that project."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from cortex_memory.client import repo_config
-from cortex_memory.client.api import Cortex
+from cortex_memory.client.api import Api
 from cortex_memory.client.git.checkout import current_branch, find_root, repositories_below
-from cortex_memory.client.git.runner import GitError
+from cortex_memory.client.git.runner import GitError, ask
+from cortex_memory.home.settings import Settings, load_settings
 from cortex_memory.protocol.errors import Invalid
-from cortex_memory.protocol.settings import Settings, load_settings
 
 
 @dataclass(frozen=True)
 class Workspace:
     cwd: Path
     root: Path | None  # None outside a repository
-    client: Cortex
+    client: Api
 
     @classmethod
     def open(
@@ -39,7 +40,7 @@ class Workspace:
             raise Invalid(f"{root} has no project yet. Run `cortex init` there, or set CORTEX_PROJECT.")
         if not project:
             raise Invalid(no_repository(folder))
-        return cls(folder, root, Cortex(project, settings=settings, on_down=_start_daemon if start else None))
+        return cls(folder, root, Api(project, settings=settings, on_down=_start_daemon if start else None))
 
     def __enter__(self) -> Self:
         return self
@@ -72,6 +73,31 @@ class Workspace:
                 return candidate.relative_to(self.root).as_posix()
         return path
 
+    def locate(self, paths: Iterable[str], notices: list[str]) -> list[str]:
+        """As `relative`, and `core.py` is understood as `src/app/core.py` if only that file ends so."""
+        located = []
+        for path in map(self.relative, paths):
+            if self.root and not os.path.lexists(self.root / path):
+                path = _meant(self.root, path, notices)
+            located.append(path)
+        return list(dict.fromkeys(located))
+
+
+def _meant(root: Path, path: str, notices: list[str]) -> str:
+    ending = "/" + path.replace("\\", "/").strip("/").lower()
+    matches = set()
+    for file in (ask(root, "ls-files", "-z") or "").split("\0"):
+        whole, found, _ = f"/{file.lower()}/".rpartition(f"{ending}/")
+        if found:  # the file itself, or a folder above it
+            matches.add(file[: len(whole) + len(ending) - 1])
+    if len(matches) == 1:
+        [match] = matches
+        notices.append(f"{path} was taken to mean {match}.")
+        return match
+    if matches:
+        notices.append(f"There is no {path} here. Did you mean {' or '.join(sorted(matches)[:5])}?")
+    return path
+
 
 def no_repository(folder: Path) -> str:
     candidates = ", ".join(child.name for child in repositories_below(folder)[:10])
@@ -85,3 +111,8 @@ def _start_daemon(settings: Settings) -> None:
     from cortex_memory.client.launcher import ensure_daemon  # slow to load, and seldom needed
 
     ensure_daemon(settings)
+
+
+def daemon_client(settings: Settings | None = None) -> Api:
+    """Works in any folder. Given settings name a daemon that should be running: none is started."""
+    return Workspace.open(project="_daemon", settings=settings, start=settings is None).client

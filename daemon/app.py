@@ -10,24 +10,24 @@ from typing import Any
 from fastapi import FastAPI
 from redis.asyncio import Redis
 
-from cortex_memory.daemon import events, jobs
 from cortex_memory.daemon.api import problems, routes
-from cortex_memory.daemon.api.guard import Guard
+from cortex_memory.daemon.api.gate import Gate, RefuseNewer
 from cortex_memory.daemon.api.observe import Observe
-from cortex_memory.daemon.api.skew import RefuseNewer
-from cortex_memory.daemon.facts import extraction
+from cortex_memory.daemon.features.facts import extraction
+from cortex_memory.daemon.features.upkeep import reflect, rivals
 from cortex_memory.daemon.models.embedders import Embedder, open_embedder
 from cortex_memory.daemon.models.encoder import Encoder
 from cortex_memory.daemon.models.rerankers import open_reranker
 from cortex_memory.daemon.postgres import cluster
 from cortex_memory.daemon.postgres.pool import open_pool
-from cortex_memory.daemon.recall import embedding, tuning
-from cortex_memory.daemon.services import Services
+from cortex_memory.daemon.search import embedding, tuning
+from cortex_memory.daemon.store import events, jobs
+from cortex_memory.daemon.store.services import Services
+from cortex_memory.daemon.ui import pages
 from cortex_memory.daemon.ui.app import create_ui
-from cortex_memory.daemon.upkeep import reflect, rivals
-from cortex_memory.protocol.presence import VERSION
-from cortex_memory.protocol.settings import Settings
-from cortex_memory.protocol.tokens import daemon_token
+from cortex_memory.home.settings import Settings
+from cortex_memory.home.tokens import daemon_token
+from cortex_memory.protocol.health import VERSION
 
 
 @asynccontextmanager
@@ -49,7 +49,7 @@ async def open_services(settings: Settings, embedder: Embedder | None = None) ->
 def handlers(services: Services) -> dict[str, jobs.Handler]:
     """The kinds of job that this daemon takes."""
     found: dict[str, jobs.Handler] = {
-        "embed": embedding.embed,
+        "embed": _embed,
         "tune": tuning.tune,
         "compare": rivals.compare,
         "reflect": reflect.when_idle,
@@ -59,6 +59,14 @@ def handlers(services: Services) -> dict[str, jobs.Handler]:
     if services.settings.llm_url:
         found["extract"] = extraction.extract
     return found
+
+
+async def _embed(services: Services, job: jobs.Job) -> bool:
+    """Notes are compared by meaning, so upkeep is asked for once the last vector is stored."""
+    more = await embedding.embed(services, job)
+    if not more:
+        await rivals.after_indexing(services, job.project)
+    return more
 
 
 def create_app(services: Services) -> FastAPI:
@@ -84,13 +92,15 @@ def create_app(services: Services) -> FastAPI:
         app.include_router(importlib.import_module(module.name).router)
     app.mount("/ui", create_ui())
     problems.install(app)
-    for layer in (RefuseNewer, Guard, Observe):  # innermost first
-        app.add_middleware(layer)
-    _describe_guard(app)
+    # Innermost first.
+    app.add_middleware(RefuseNewer)
+    app.add_middleware(Gate, refusal_page=pages.refusal)
+    app.add_middleware(Observe)
+    _describe_token(app)
     return app
 
 
-def _describe_guard(app: FastAPI) -> None:
+def _describe_token(app: FastAPI) -> None:
     """Add the bearer token, which no route declares, to the OpenAPI document when it is first asked for."""
     generate = app.openapi
 

@@ -1,24 +1,29 @@
 """The daemon as a process: its lock, its socket, its log and its ending."""
 
 import asyncio
+import json
 import logging
 import os
 import signal
 import socket
+from datetime import UTC, datetime
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import uvicorn
 import uvloop
 from filelock import Timeout
 
-from cortex_memory.daemon import logs
 from cortex_memory.daemon.api.routes.health import INSTANCE
 from cortex_memory.daemon.app import create_app, open_services
 from cortex_memory.daemon.postgres import cluster, keeper
-from cortex_memory.protocol import presence
+from cortex_memory.home import presence
+from cortex_memory.home.settings import Settings
+from cortex_memory.home.tokens import DEFAULT_SERVER, is_loopback
 from cortex_memory.protocol.errors import Conflict, Invalid
-from cortex_memory.protocol.settings import Settings
-from cortex_memory.protocol.tokens import DEFAULT_SERVER, is_loopback
+from cortex_memory.protocol.health import VERSION
+from cortex_memory.protocol.redaction import clean
 
 GRACE_SECONDS = 10  # for requests under way when the daemon is told to stop
 log = logging.getLogger(__name__)
@@ -35,7 +40,7 @@ def serve(settings: Settings, echo: bool) -> None:
             f"A daemon already runs for {home}. Run `cortex stop`, or give this one another CORTEX_HOME."
         ) from None
     with held, _bind(host, port) as listener:
-        logs.configure(home, echo)
+        configure_log(home, echo)
         before = presence.last(home)
         me = presence.Presence(
             pid=os.getpid(), instance=INSTANCE, url=_url(listener), store=before and before.store
@@ -116,7 +121,7 @@ async def _run(settings: Settings, listener: socket.socket, me: presence.Presenc
             else [keeper.keep_alive(settings, services.pool), keeper.back_up_daily(settings)]
         )
         chores = [asyncio.create_task(chore) for chore in (_end_with_home(settings, server), *upkeep)]
-        log.info("Cortex %s serves %s at %s", presence.VERSION, me.store, me.url)
+        log.info("Cortex %s serves %s at %s", VERSION, me.store, me.url)
         await server.serve([listener])
         for chore in chores:
             chore.cancel()
@@ -128,3 +133,38 @@ async def _end_with_home(settings: Settings, server: uvicorn.Server) -> None:
     while (settings.home / "daemon.json").exists():
         await asyncio.sleep(1)
     server.should_exit = True
+
+
+FILE_BYTES = 5 << 20
+OLD_FILES = 3
+
+
+class Plain(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return clean(super().format(record))
+
+
+class Structured(Plain):
+    """`extra={"fields": {...}}` adds fields to a line."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "at": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name.removeprefix("cortex_memory."),
+            "message": super().format(record),
+        }
+        return json.dumps(line | getattr(record, "fields", {}))
+
+
+def configure_log(home: Path, echo: bool) -> None:
+    """With `echo`, the same messages go to stderr as text."""
+    (home / "logs").mkdir(mode=0o700, exist_ok=True)
+    file = RotatingFileHandler(home / "logs" / "daemon.log", "a", FILE_BYTES, OLD_FILES, "utf-8")
+    file.setFormatter(Structured())
+    console = logging.StreamHandler()
+    console.setFormatter(Plain("%(asctime)s %(levelname)s %(message)s"))
+    logging.basicConfig(level=logging.WARNING, handlers=[file, console] if echo else [file], force=True)
+    logging.getLogger("cortex_memory").setLevel(logging.INFO)
+    logging.captureWarnings(True)
+    logging.raiseExceptions = False  # a full disk loses log lines and nothing else

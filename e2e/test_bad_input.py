@@ -8,7 +8,7 @@ import httpx
 import psutil
 import pytest
 
-from cortex_memory.protocol import presence
+from cortex_memory.home import presence
 from e2e.harness.machine import CORTEX, Machine
 
 MB = 1 << 20

@@ -8,9 +8,8 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from cortex_memory.client import conversations
-from cortex_memory.client.api import Cortex
-from cortex_memory.protocol.settings import Settings
+from cortex_memory.client.api import Api
+from cortex_memory.home.settings import Settings
 from e2e.harness.agents import program
 from e2e.harness.machine import Machine
 
@@ -36,7 +35,7 @@ def browser():
 @pytest.fixture
 def cortex(host, request):
     settings = Settings(home=host.settings["CORTEX_HOME"], server=host.server)
-    with Cortex(re.sub(r"\W", "-", request.node.name)[:90], settings=settings) as client:
+    with Api(re.sub(r"\W", "-", request.node.name)[:90], settings=settings) as client:
         yield client
 
 
@@ -91,7 +90,7 @@ def fill(cortex, text):
     fact = cortex.write("fact", subject="Billing", predicate=f"runs on {text}", object=text)
     cortex.post("/claims", {"holder": text, "paths": [path], "agent": text, "branch": text}, dict)
     said = [{"key": role, "role": role, "text": text} for role in ("user", "assistant")]
-    conversations.append(cortex, "s1", said, agent=text, branch=text)
+    cortex.append("s1", said, agent=text, branch=text)
     cortex.post("/hooks", {"event": "start", "session": "s1"}, dict)
     return [
         *("activity", "map", "board", "decisions", "inbox", "conversations", "conversations/s1?first=1"),

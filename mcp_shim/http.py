@@ -11,10 +11,10 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from cortex_memory.home.settings import Settings
+from cortex_memory.home.tokens import daemon_token, is_loopback, saved_token
 from cortex_memory.protocol.errors import Invalid, Unavailable
 from cortex_memory.protocol.limits import REQUEST_BYTES
-from cortex_memory.protocol.settings import Settings
-from cortex_memory.protocol.tokens import daemon_token, is_loopback, saved_token
 
 
 def serve(server: Server[Any], settings: Settings, host: str) -> None:

@@ -7,7 +7,7 @@ from mcp import types
 
 from cortex_memory.mcp_shim.call import Call
 from cortex_memory.mcp_shim.tools import core
-from cortex_memory.protocol.fence import fenced
+from cortex_memory.protocol.render.text import fenced
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,13 @@ from mcp.server import Server, ServerRequestContext
 
 from cortex_memory.client.git.checkout import common_dir, find_root
 from cortex_memory.client.workspace import Workspace
+from cortex_memory.home.settings import Settings
 from cortex_memory.mcp_shim.call import Call
 from cortex_memory.mcp_shim.prompts import PROMPTS
 from cortex_memory.mcp_shim.tool import Tool
 from cortex_memory.mcp_shim.tools.core import get_project_context
 from cortex_memory.protocol.errors import CortexError, Forbidden, Invalid
 from cortex_memory.protocol.redaction import clean
-from cortex_memory.protocol.settings import Settings
 
 Context = ServerRequestContext[Any, Any]
 CONTEXT_URI = "cortex://context/"

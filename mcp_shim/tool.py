@@ -2,7 +2,7 @@
 
 from mcp import types
 
-from cortex_memory.protocol.tools import FunctionTool, Parameter
+from cortex_memory.client.tools import FunctionTool, Parameter
 
 _CWD = Parameter(str, "The folder you work in, if not the launch folder", required=False)
 

@@ -1,1 +1,1 @@
-"""What clients and the daemon agree on: wire models, limits, errors, settings and redaction."""
+"""What clients and the daemon agree on: wire models, limits, errors, redaction, and the one renderer."""

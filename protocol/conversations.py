@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from cortex_memory.protocol import limits
 from cortex_memory.protocol.errors import Invalid
-from cortex_memory.protocol.memories import Memory
+from cortex_memory.protocol.items import Item
 from cortex_memory.protocol.wire import Count, Instant, Name, Paths, Reply, Request
 
 Role = Literal["user", "assistant", "tool"]
@@ -39,8 +39,11 @@ class Citation:
         return text.strip().lstrip("[(`").lower().startswith("@session/")
 
     def __str__(self) -> str:
-        span = f"#m{self.first}" + f"-{self.last}" * (self.last > self.first)
-        return f"@session/{self.session}{span if self.first else ''}"
+        if not self.first:
+            return f"@session/{self.session}"
+        if self.last > self.first:
+            return f"@session/{self.session}#m{self.first}-{self.last}"
+        return f"@session/{self.session}#m{self.first}"
 
 
 class MessageIn(BaseModel):
@@ -129,7 +132,7 @@ class OutlineLine(Reply):
 
 class Conversation(Session):
     outline: list[OutlineLine]
-    memories: list[Memory] = Field(description="The changes and notes that were recorded in it.")
+    memories: list[Item] = Field(description="The changes and notes that were recorded in it.")
 
 
 class Injection(Reply):
@@ -149,3 +152,9 @@ class Injection(Reply):
 class Injections(Reply):
     injections: list[Injection]
     tokens: int
+
+
+class SessionListing(Request):
+    agent: Name | None = None
+    before: Name = Field(default="", description="The `next` of the page before.")
+    limit: int = Field(default=20, ge=1, le=500)

@@ -4,6 +4,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from cortex_memory.protocol.facts import Merge
+from cortex_memory.protocol.items import Item
 from cortex_memory.protocol.memories import Memory
 from cortex_memory.protocol.wire import Filled, Instant, Name, Paths, Reply, Request
 
@@ -91,14 +93,14 @@ class LinkIn(Request):
 
 
 class Neighbourhood(Reply):
-    memories: list[Memory] = Field(description="The one asked for, then the others, nearest first.")
+    memories: list[Item] = Field(description="The one asked for, then the others, nearest first.")
     links: list[Link]
     more: bool = Field(description="True if neighbours were left out.")
 
 
 class Disagreement(Reply):
-    older: Memory
-    newer: Memory
+    older: Item
+    newer: Item
 
 
 class Conflicts(Reply):
@@ -116,7 +118,7 @@ class ReflectIn(Request):
     now: Instant | None = Field(default=None, description="The instant that ages count from.")
 
 
-class Finding(Reply):
+class Tidying(Reply):
     action: Literal["grouped", "proposed", "linked", "archived"]
     title: str
     sources: list[str]
@@ -125,4 +127,12 @@ class Finding(Reply):
 
 class Reflection(Reply):
     dry_run: bool
-    findings: list[Finding]
+    findings: list[Tidying]
+
+
+class Inbox(Reply):
+    """What waits for a person."""
+
+    conflicts: Conflicts
+    proposals: list[Item]
+    merges: list[Merge]

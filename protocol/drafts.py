@@ -7,20 +7,19 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
 
 from cortex_memory.protocol import limits
-from cortex_memory.protocol.memories import AnchorType, Origin
+from cortex_memory.protocol.memories import AnchorType, Origin, usual_spelling
 from cortex_memory.protocol.redaction import clean
 from cortex_memory.protocol.wire import Filled, Instant, Lines, Name, Paths, Request
 
-_SPELLINGS = {"patterns": "pattern", "gotchas": "gotcha", "failed_attempts": "failed_attempt"}
 _NEVER_TEXT = ("at", "due", "category", "status", "origin", "files", "paths", "tags")
 
 
 def _label(text: str) -> str:
-    """`Failed attempts`, `failed-attempt` and `failed_attempt` are one label."""
+    """`Failed attempts`, `dead-end` and `failed_attempt` are one label."""
     label = re.sub(r"[\s-]+", "_", text.strip().lower())
     if not re.fullmatch(r"\w{1,40}", label):
         raise ValueError("give one short label, such as gotcha or in_progress")
-    return _SPELLINGS.get(label, label)
+    return usual_spelling(label)
 
 
 def _joined(value: Any) -> Any:
@@ -118,8 +117,11 @@ class ChangeIn(Draft):
 
     def values(self) -> dict[str, Any]:
         names = {"what": "title", "why": "body", "files": "paths"}
-        given = super().values().items()
-        return {names.get(name, name): value for name, value in given if value and str(value).strip()}
+        values = {}
+        for name, value in super().values().items():
+            if value and str(value).strip():  # an empty field keeps what an earlier post gave it
+                values[names.get(name, name)] = value
+        return values
 
 
 class NoteIn(Draft):
@@ -187,7 +189,9 @@ class FactIn(NoteIn):
         return self
 
     def values(self) -> dict[str, Any]:
-        stated = "No longer true: " * self.ended + f"{self.subject} {self.predicate} {self.object}"
+        stated = f"{self.subject} {self.predicate} {self.object}"
+        if self.ended:
+            stated = f"No longer true: {stated}"
         return super().values() | {"title": self.title.strip() or stated, "ended": self.ended}
 
 
@@ -197,6 +201,12 @@ class CommitmentIn(NoteIn):
     kind: Literal["commitment"] = "commitment"
     status: Label = Field(default="open", description="open, done or dropped.")
     due: Deadline | None = Field(default=None, description="A date means the end of that day.")
+
+    def values(self) -> dict[str, Any]:
+        values = super().values()
+        if values.get("progress") == "planned":  # a feature's word for what a commitment calls open
+            values["progress"] = "open"
+        return values
 
 
 AnyDraft = ChangeIn | KnowledgeIn | DecisionIn | FeatureIn | EpisodeIn | FactIn | CommitmentIn

@@ -5,10 +5,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from cortex_memory.protocol import render
 from cortex_memory.protocol.drafts import Term
-from cortex_memory.protocol.memories import FINISHED, FOCUS, Kind, Memory, Origin
-from cortex_memory.protocol.recall import Question
+from cortex_memory.protocol.items import Marks
+from cortex_memory.protocol.memories import Kind, Memory, Origin
+from cortex_memory.protocol.search import Question
 from cortex_memory.protocol.wire import Filled, Instant, Reply, Request
 
 MergeAction = Literal["accept", "dismiss", "undo"]
@@ -54,7 +54,7 @@ class AskIn(Question):
     phrase: bool = Field(default=True, description="Let the chat model word the answer, if there is one.")
 
 
-class Citation(Reply):
+class Quote(Marks):
     id: str
     kind: Kind
     quote: str
@@ -62,23 +62,19 @@ class Citation(Reply):
     valid_to: datetime | None
     status: str
     origin: Origin
+    author: str | None = None
+    sha: str | None = None
     personal: bool = False
 
     @property
-    def standing(self) -> str:
+    def period(self) -> str:
         """When it was recorded or held, and its status if that says anything."""
         span = " to ".join(f"{moment.astimezone():%Y-%m-%d}" for moment in (self.at, self.valid_to) if moment)
         return span if self.status == "active" else f"{span}, {self.status}"
 
 
 class Answer(Reply):
-    citations: list[Citation] = Field(description="Empty when nothing recorded answers the question.")
+    citations: list[Quote] = Field(description="Empty when nothing recorded answers the question.")
     unmentioned: list[str] = Field(default=[], description="The question's words that no citation has.")
     phrased: str | None = Field(default=None, description="The chat model's wording of the citations.")
     notices: list[str] = []
-
-
-def commitment_line(memory: Memory, now: datetime) -> str:
-    is_open = memory.status not in FINISHED
-    overdue = is_open and memory.due is not None and memory.due < now
-    return "Focus: " * (is_open and memory.key == FOCUS) + "Overdue: " * overdue + render.line(memory)

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from cortex_memory.protocol.conversations import SESSION_ID
 from cortex_memory.protocol.drafts import EpisodeIn
+from cortex_memory.protocol.items import Entry
 from cortex_memory.protocol.wire import Name, Reply, Request
 
 Event = Literal["start", "compacted", "subagent", "prompt", "read", "edit", "commit", "checkpoint", "end"]
@@ -26,3 +27,4 @@ class HookIn(Request):
 
 class HookOut(Reply):
     text: str = Field(default="", description="Fenced, for the agent's context. Often empty.")
+    items: list[Entry] = Field(default=[], description="What the text shows.")

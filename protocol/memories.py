@@ -1,5 +1,6 @@
 """A stored memory, as routes return it."""
 
+import re
 from datetime import datetime
 from typing import Any, Literal
 
@@ -22,19 +23,43 @@ OWN_FIELDS: dict[str, dict[str, Any]] = {
     "commitment": {"progress": "open", "due": None},
     "episode": {},
 }
+NOT_IMPORTED = ("agent", "user", "model", "hook")
+WRITTEN = ("agent", "user")  # the origins of what someone chose to write down
 FOCUS = "focus"  # the key of the commitment that says what is being worked on
 PERSONAL = "_personal"  # the project whose memories join every other project's briefings
 _PROSE_FIELDS = ("context", "choice", "alternatives", "consequences", "decisions", "risks", "remaining")
 FINISHED = ("done", "dropped", "shipped", "complete", "completed", "cancelled")
+
+# Other spellings of the categories and statuses that Cortex acts on. A write is stored under the usual one.
+SPELLINGS = {
+    "pattern": ("patterns", "convention", "conventions"),
+    "gotcha": ("gotchas", "pitfall", "pitfalls", "trap"),
+    "failed_attempt": ("failed_attempts", "failedattempt", "dead_end", "dead_ends", "deadend"),
+    "planned": ("todo", "to_do", "not_started", "backlog"),
+    "in_progress": ("wip", "inprogress", "doing", "started", "ongoing", "work_in_progress"),
+    "dropped": ("canceled", "abandoned", "wontfix"),
+}
+
+
+def usual_spelling(label: str) -> str:
+    for usual, others in SPELLINGS.items():
+        if label in others:
+            return usual
+    return label
+
+
+def every_spelling(label: str) -> list[str]:
+    """For a filter. Older stores hold labels as they were given."""
+    return [label, *SPELLINGS.get(label, ())]
 
 
 def _absent(value: Any) -> bool:
     return value is None
 
 
-def own() -> Any:
-    """A field that only some kinds have. It is left out of the others' JSON."""
-    return Field(default=None, exclude_if=_absent)
+def own(description: str | None = None) -> Any:
+    """A field that only some memories have. It is left out of the others' JSON."""
+    return Field(default=None, exclude_if=_absent, description=description)
 
 
 class Rival(Reply):
@@ -62,7 +87,8 @@ class Memory(Reply):
     updated_at: datetime
     valid_to: datetime | None = None
     superseded_by: str | None = None
-    may_replace: list[Rival] | None = own()  # only in the reply to a write
+    may_replace: list[Rival] | None = own("In the reply to a write: live notes that it may contradict.")
+    ends: list[Rival] | None = own("In the reply to a fact: the earlier facts that it has ended.")
 
     repository: str | None = own()
     sha: str | None = own()
@@ -111,8 +137,11 @@ class Memory(Reply):
     @property
     def prose(self) -> dict[str, str]:
         """The kind's own fields that hold words, by name. Empty ones are left out."""
-        values = {name: getattr(self, name) for name in _PROSE_FIELDS}
-        return {name: v if isinstance(v, str) else "\n".join(v) for name, v in values.items() if v}
+        found = {}
+        for name in _PROSE_FIELDS:
+            if value := getattr(self, name):
+                found[name] = value if isinstance(value, str) else "\n".join(value)
+        return found
 
     @property
     def text(self) -> str:
@@ -160,3 +189,8 @@ class Status(Reply):
     unembedded: int = Field(default=0, description="Passages that the embedding model has yet to see.")
     busy: list[str] = Field(default=[], description="Every kind of job that is running or ready to run.")
     failing: dict[str, str] = Field(default={}, description="Jobs that wait for a retry, and their errors.")
+
+
+def revert_reason(body: str) -> str:
+    """A revert's message without the sentence that git put there."""
+    return re.sub(r"This reverts commit (?:[0-9a-f]{7,64}+[,\s]*)++\.?", "", body).strip()

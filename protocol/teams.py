@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from cortex_memory.protocol.recall import Hit
+from cortex_memory.protocol.search import Hit
 from cortex_memory.protocol.wire import PROJECT_NAME, Count, Name, Reply, Request
 
 Handle = Annotated[str, Field(pattern=PROJECT_NAME)]

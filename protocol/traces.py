@@ -2,24 +2,24 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-from cortex_memory.protocol.memories import Memory, Revision
+if TYPE_CHECKING:  # hooks load this module through the spool, and load no pydantic
+    from cortex_memory.protocol.memories import Memory, Revision
 
 SHORTEST = 16
 """A shorter line, such as `Fix a typo`, is as likely to be someone else's."""
 LONGEST = 500
 
 
-def traces(wordings: Iterable[Memory | Revision]) -> list[str]:
+def traces(wordings: "Iterable[Memory | Revision]") -> list[str]:
     """The lines of some wordings."""
     lines = (line.strip() for wording in wordings for text in _texts(wording) for line in text.splitlines())
     pieces = (line[start : start + LONGEST] for line in lines for start in range(0, len(line), LONGEST))
     return list(dict.fromkeys(piece for piece in pieces if len(piece) >= SHORTEST))
 
 
-def _texts(wording: Memory | Revision) -> Iterator[str]:
+def _texts(wording: "Memory | Revision") -> Iterator[str]:
     yield from (wording.title, wording.body)
     for name, value in wording.fields.items():
         if name not in ("repository", "sha", "git_note", "due", "subject", "predicate"):
@@ -34,13 +34,3 @@ def spellings(texts: Iterable[str]) -> list[str]:
         for form in (text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1])
     }
     return sorted(found, key=lambda form: (-len(form), form))
-
-
-def purge_spool(home: Path, project: str, texts: Iterable[str]) -> None:
-    """Delete the project's waiting and refused writes that hold any of the texts."""
-    sought = spellings(texts)
-    for path in home.glob(f"spool/*/{project}/*.*"):
-        with suppress(FileNotFoundError):  # delivered meanwhile
-            held = path.read_text(encoding="utf-8", errors="replace")
-            if any(text in held for text in sought):
-                path.unlink()

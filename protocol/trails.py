@@ -6,6 +6,7 @@ from pydantic import Field
 
 from cortex_memory.protocol import limits
 from cortex_memory.protocol.drafts import Sha
+from cortex_memory.protocol.items import Item
 from cortex_memory.protocol.memories import Memory
 from cortex_memory.protocol.wire import Name, Paths, Reply, Request
 
@@ -37,7 +38,7 @@ class TrailsIn(Bulk):
 class Trail(Reply):
     """A memory and what ties it to the code."""
 
-    memory: Memory
+    memory: Item
     commits: list[str] = Field(description="Every commit that has stood for it; its own comes first.")
     marks: list[str] = Field(description="Patch ids, and other hashes that survive a rewrite.")
     blobs: dict[str, str] = Field(description="For a path, its blob hash when the memory was written.")
@@ -100,16 +101,20 @@ class CautionsIn(Bulk):
 class Attempt(Reply):
     """Something that was tried and did not stay."""
 
-    memory: Memory
+    memory: Item
     revert: Memory | None = None
 
 
 class Cautions(Reply):
     """What is recorded about some files, under their present and earlier names, newest first."""
 
-    decisions: list[Memory] = []
-    risks: list[Memory] = []
+    decisions: list[Item] = []
+    risks: list[Item] = []
     attempts: list[Attempt] = []
+
+    @property
+    def cautions(self) -> list[Item]:
+        return [*self.decisions, *self.risks, *(attempt.memory for attempt in self.attempts)]
 
 
 class DocumentsIn(Bulk):
@@ -118,3 +123,19 @@ class DocumentsIn(Bulk):
     keys: dict[Name, list[Name]] = Field(description="By file.")
     only: Paths | None = Field(default=None, description="The files that were looked at, if not all were.")
     unread: Paths = Field(default=[], description="Files that could not be read. What they said is kept.")
+
+
+class CoverageIn(Request):
+    under: Name = Field(default="", description="Only the files in this folder.")
+    limit: int = Field(default=300, ge=1, le=2000)
+
+
+class FileCoverage(Reply):
+    path: str
+    changes: int
+    reasons: int = Field(description="Changes to it that give a reason, and notes about it.")
+
+
+class Coverage(Reply):
+    changes: int = Field(description="How many of the newest changes were counted.")
+    files: list[FileCoverage] = Field(description="Most changed first.")

@@ -1,5 +1,6 @@
 """What every wire model shares. Incoming text is bounded, cleaned and redacted here, once."""
 
+import json
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar
@@ -15,10 +16,10 @@ from pydantic import (
 )
 
 from cortex_memory.protocol import limits
-from cortex_memory.protocol.errors import TooLarge
+from cortex_memory.protocol.errors import Invalid, TooLarge
 from cortex_memory.protocol.redaction import clean
 
-PROTOCOL = 1  # raised when a client needs something that an older daemon lacks
+PROTOCOL = 2  # raised when a client needs something that an older daemon lacks
 PROTOCOL_HEADER = "Cortex-Protocol"
 PROJECT_NAME = r"^[A-Za-z0-9_][A-Za-z0-9._-]{0,99}$"
 LOCAL_TIME = {"local_time": True}  # validation context: a time with no offset is in this machine's zone
@@ -132,3 +133,20 @@ Count = Annotated[int, Field(ge=0, lt=2**63)]
 def end_of(moment: str | None) -> str | None:
     """A bare date as an upper bound means the whole of that day."""
     return f"{moment}T23:59:59.999999" if moment and len(moment) == len("2026-03-02") else moment
+
+
+def parse_object(line: bytes) -> dict[str, Any] | None:
+    """None for a blank line or a comment."""
+    limits.require_few_parts(line)
+    try:
+        text = line.decode("utf-8-sig").strip()
+        if not text or text.startswith(("#", "//")):
+            return None
+        found = json.loads(text)
+    except RecursionError:
+        raise TooLarge(f"The JSON is nested past the limit of {limits.NESTING} levels. Flatten it.") from None
+    except ValueError as error:
+        raise Invalid(f"Not JSON in UTF-8 ({error}). Put one JSON object on each line, in UTF-8.") from None
+    if not isinstance(found, dict):
+        raise Invalid("Not a JSON object. Put one object on each line, with no list around them.")
+    return found

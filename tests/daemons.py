@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 import httpx
 import uvicorn
 
-from cortex_memory.client.api import Cortex
+from cortex_memory.client.api import Api
 from cortex_memory.daemon.app import create_app, open_services
-from cortex_memory.protocol.settings import Settings
+from cortex_memory.home.settings import Settings
 from tests.embedders import FakeEmbedder
 from tests.servers import CACHE, fetch_value, wait_until
 
@@ -86,7 +86,7 @@ class Daemon:
     def client(self, project=None, **settings):
         """A client on `project`, or on a new one."""
         project = project or f"test-{uuid.uuid4().hex[:12]}"
-        return Cortex(project, settings=self.settings.model_copy(update=settings))
+        return Api(project, settings=self.settings.model_copy(update=settings))
 
 
 def settle(cortex):

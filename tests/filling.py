@@ -2,7 +2,7 @@
 
 import json
 
-from cortex_memory.daemon.transfer.tables import CARRIED
+from cortex_memory.daemon.features.transfer.tables import CARRIED
 
 
 def lines(*records):

@@ -7,9 +7,9 @@ import sys
 import psutil
 
 from cortex_memory.client import launcher
-from cortex_memory.client.api import Cortex
+from cortex_memory.client.api import Api
 from cortex_memory.daemon.postgres import cluster
-from cortex_memory.protocol.settings import Settings
+from cortex_memory.home.settings import Settings
 from tests.servers import CACHE, free_port
 
 
@@ -47,7 +47,7 @@ class Home:
 
     def client(self, project="shop"):
         """It starts the daemon when that is away."""
-        return Cortex(project, settings=self.settings, on_down=launcher.ensure_daemon)
+        return Api(project, settings=self.settings, on_down=launcher.ensure_daemon)
 
     def daemon(self):
         running = launcher.running(self.path)

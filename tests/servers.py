@@ -12,7 +12,7 @@ from pathlib import Path
 import asyncpg
 
 from cortex_memory.daemon.postgres import cluster, programs
-from cortex_memory.protocol.folders import default_cache
+from cortex_memory.home.folders import default_cache
 
 CACHE = Path(os.environ.get("CORTEX_CACHE") or default_cache())
 

@@ -1,6 +1,6 @@
 """Logs for tests.
 
-Those in client/transcripts/logs were written by Claude Code 2.1.358 and Codex 0.177.3 against a scripted
+Those in LOGS were written by Claude Code 2.1.358 and Codex 0.177.3 against a scripted
 model. Long strings and repeated bookkeeping lines were cut, and the repository moved to /srv/shop.
 """
 
@@ -8,7 +8,7 @@ import json
 import uuid
 from pathlib import Path
 
-LOGS = Path(__file__).parent / "client/transcripts/logs"
+LOGS = Path(__file__).parent / "integrations/transcripts/logs"
 
 
 def real_log(name, folder, cwd):

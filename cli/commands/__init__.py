@@ -1,1 +1,1 @@
-"""One module per subcommand, with a `GROUP` and a `command`. A package is a group of subcommands."""
+"""The commands, by subject. `cli/app.py` says which module holds each, and where help lists it."""

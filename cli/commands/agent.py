@@ -1,3 +1,5 @@
+"""`cortex agent`."""
+
 import json
 import uuid
 from dataclasses import asdict
@@ -11,17 +13,14 @@ from cortex_memory.agent.conversation import AGENT, Conversation
 from cortex_memory.agent.loop import Agent, Caps
 from cortex_memory.agent.model import Model
 from cortex_memory.agent.shell import is_listed
-from cortex_memory.cli.output import Json, warn
-from cortex_memory.client.api import Cortex
+from cortex_memory.cli.shared import Json, warn
+from cortex_memory.client.api import Api
 from cortex_memory.client.workspace import Workspace
-from cortex_memory.protocol.conversations import Sessions
+from cortex_memory.home.settings import load_settings
 from cortex_memory.protocol.errors import Invalid, NotFound
-from cortex_memory.protocol.settings import load_settings
-
-GROUP = "Agents"
 
 
-def command(
+def agent(
     session: Annotated[
         str | None, typer.Argument(help="With --resume: which one. Default: the last.")
     ] = None,
@@ -66,8 +65,8 @@ def command(
     raise typer.Exit(turn.ended != "answered")
 
 
-def _last(client: Cortex) -> str:
-    for session in client.get("/sessions", Sessions, agent=AGENT, limit=100).sessions:
+def _last(client: Api) -> str:
+    for session in client.sessions(agent=AGENT, limit=100).sessions:
         if ".study" not in session.id:
             return session.id
     raise NotFound("There is no conversation to resume. Start one without --resume.")

@@ -1,26 +1,25 @@
+"""`cortex doctor`."""
+
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 import typer
 
-from cortex_memory.cli.output import Json, show
-from cortex_memory.cli.wiring import repository
-from cortex_memory.cli.wiring.clients import CLIENTS
-from cortex_memory.cli.wiring.launch import launch_for
+from cortex_memory.cli.shared import Json, show
 from cortex_memory.client import launcher, repo_config
-from cortex_memory.client.api import Cortex
+from cortex_memory.client.api import Api
 from cortex_memory.client.git.checkout import find_root
-from cortex_memory.protocol import presence
-from cortex_memory.protocol.checks import Check, Checks, failed, passed
+from cortex_memory.home.settings import Settings, load_settings
+from cortex_memory.home.tokens import is_loopback
+from cortex_memory.integrations.wiring import repository
+from cortex_memory.integrations.wiring.clients import CLIENTS
+from cortex_memory.integrations.wiring.launch import launch_for
 from cortex_memory.protocol.errors import CortexError, Forbidden
-from cortex_memory.protocol.settings import Settings, load_settings
-from cortex_memory.protocol.tokens import is_loopback
-
-GROUP = "Run the daemon"
+from cortex_memory.protocol.health import VERSION, Check, Checks, failed, passed
 
 
-def command(as_json: Json = False) -> None:
+def doctor(as_json: Json = False) -> None:
     """Check the daemon, its servers and this repository's wiring, and name each fix. Changes nothing."""
     settings = load_settings()
     checks = [*_daemon(settings), _spool(settings.home), *_wiring(settings)]
@@ -39,7 +38,7 @@ def _daemon(settings: Settings) -> Iterator[Check]:
         yield failed("daemon", f"Cortex does not answer at {server}", _how_to_reach(settings))
         return
     found = f"Cortex {health.version} at {server}"
-    if health.version == presence.VERSION:
+    if health.version == VERSION:
         yield passed("daemon", found)
     else:
         fix = (
@@ -47,10 +46,10 @@ def _daemon(settings: Settings) -> Iterator[Check]:
             if health.is_older
             else "Upgrade this command."
         )
-        yield failed("daemon", f"{found}, but this command is {presence.VERSION}", fix)
+        yield failed("daemon", f"{found}, but this command is {VERSION}", fix)
     try:
-        with Cortex("doctor", settings=settings) as cortex:  # a project with no spool to deliver
-            yield from cortex.get("/v1/checks", Checks).checks
+        with Api("doctor", settings=settings) as cortex:  # a project with no spool to deliver
+            yield from cortex.checks().checks
     except Forbidden:
         yield passed("access", "this token may not see the daemon's own checks")
     except CortexError as error:

@@ -1,3 +1,5 @@
+"""`cortex mcp`. It loads nothing at the top, since the protocol must own standard output first."""
+
 import gc
 import os
 from pathlib import Path
@@ -5,10 +7,8 @@ from typing import Annotated
 
 import typer
 
-GROUP = "Agents"
 
-
-def command(
+def mcp(
     http: Annotated[bool, typer.Option("--http", help="Serve Streamable HTTP at /mcp.")] = False,
     host: Annotated[str, typer.Option(help="With --http, the address to listen on.")] = "127.0.0.1",
     port: Annotated[int | None, typer.Option(help="With --http, the port. Default: 9000.")] = None,
@@ -21,9 +21,9 @@ def command(
     os.dup2(2, 1)
     gc.disable()  # loading the SDK makes many objects and no garbage
 
+    from cortex_memory.home.settings import load_settings
     from cortex_memory.mcp_shim.server import Shim
     from cortex_memory.mcp_shim.tools import load
-    from cortex_memory.protocol.settings import load_settings
 
     settings = load_settings(mcp_http_port=port, tools=tools)
     groups = settings.tools.lower().replace(",", " ").split()

@@ -1,6 +1,6 @@
 """What a route under /v1/projects/{project} asks for: `Reading` or `Writing`.
 
-A route that asks for neither is the owner's alone. So is any other path that the guard does not share.
+A route that asks for neither is the owner's alone. So is any other path that the gate does not share.
 """
 
 from contextlib import AbstractAsyncContextManager
@@ -9,11 +9,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Request
 
-from cortex_memory.daemon import projects
-from cortex_memory.daemon.api.callers import Caller
-from cortex_memory.daemon.memory.write import Write, writing
+from cortex_memory.daemon.auth.callers import Caller
 from cortex_memory.daemon.postgres.pool import Db
-from cortex_memory.daemon.services import Services
+from cortex_memory.daemon.store import projects
+from cortex_memory.daemon.store.services import Services
+from cortex_memory.daemon.store.write import Write, writing
 from cortex_memory.protocol.wire import PROJECT_NAME
 
 ProjectName = Annotated[str, Path(pattern=PROJECT_NAME)]

@@ -8,11 +8,11 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from cortex_memory.daemon.models.onnx import ModelDown
-from cortex_memory.daemon.services import Services
+from cortex_memory.daemon.postgres.pool import Db
+from cortex_memory.home.settings import Settings
+from cortex_memory.home.tokens import is_loopback
 from cortex_memory.protocol import limits
 from cortex_memory.protocol.redaction import clean
-from cortex_memory.protocol.settings import Settings
-from cortex_memory.protocol.tokens import is_loopback
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -50,13 +50,20 @@ class _Completion(BaseModel):
 
 
 async def complete(
-    services: Services, task: str, material: str, shape: type[Shape], *, max_tokens: int, seconds: float
+    db: Db,
+    settings: Settings,
+    task: str,
+    material: str,
+    shape: type[Shape],
+    *,
+    max_tokens: int,
+    seconds: float,
 ) -> Shape:
     """The model's reply to `material`, or `ModelDown`. Never call it inside a transaction."""
-    settings, today = services.settings, datetime.now(UTC).date()
+    today = datetime.now(UTC).date()
     # The worst case is taken first, so that calls at the same time cannot overdraw the budget together.
     reserved = limits.tokens(task + material) + max_tokens
-    if not await services.pool.fetchval(_RESERVE, today, reserved, settings.llm_daily_tokens):
+    if not await db.fetchval(_RESERVE, today, reserved, settings.llm_daily_tokens):
         raise BudgetSpent(
             f"The chat model's {settings.llm_daily_tokens} tokens for today are spent. "
             "Wait for midnight UTC, or raise CORTEX_LLM_DAILY_TOKENS."
@@ -82,7 +89,7 @@ async def complete(
     except ValidationError:
         raise BadReply("The chat model's reply was not in the form asked for.") from None
     finally:
-        await services.pool.execute(_CORRECT, today, used - reserved)
+        await db.execute(_CORRECT, today, used - reserved)
 
 
 async def _post(settings: Settings, request: dict[str, Any], seconds: float) -> _Completion:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 import httpx
 
 from cortex_memory.daemon.models.onnx import THREADS, ModelDown, folder_model_file, load_repairing
-from cortex_memory.protocol.settings import Settings
+from cortex_memory.home.settings import Settings
 
 if TYPE_CHECKING:
     from fastembed import TextEmbedding

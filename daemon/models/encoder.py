@@ -5,12 +5,15 @@ import contextlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cortex_memory.daemon.models.embedders import Embedder, TextRefused
 from cortex_memory.daemon.models.onnx import ModelDown
-from cortex_memory.daemon.recall.columns import Floats
+
+Floats = NDArray[np.floating[Any]]
 
 MOST_DIMENSIONS = 16_000  # pgvector's limit
 QUERY_CHARS = 1000

@@ -18,8 +18,8 @@ import psutil
 from filelock import FileLock
 
 from cortex_memory.daemon.postgres import programs
+from cortex_memory.home.folders import default_cache
 from cortex_memory.protocol.errors import Unavailable
-from cortex_memory.protocol.folders import default_cache
 
 MAJOR = "18"
 PATIENCE = 300  # seconds; replaying the log after a crash can be slow

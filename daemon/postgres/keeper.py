@@ -7,8 +7,8 @@ import asyncpg
 
 from cortex_memory.daemon.postgres import backups, cluster, migrate
 from cortex_memory.daemon.postgres.pool import connect
+from cortex_memory.home.settings import Settings
 from cortex_memory.protocol.errors import Unavailable
-from cortex_memory.protocol.settings import Settings
 
 BACKUP_CHECK_SECONDS = 600
 log = logging.getLogger(__name__)

@@ -11,8 +11,8 @@ from pgvector.asyncpg import register_vector
 from pydantic_core import from_json, to_json
 
 from cortex_memory.daemon.postgres.migrate import migrate
+from cortex_memory.home.presence import store_name
 from cortex_memory.protocol.errors import Invalid, Unavailable
-from cortex_memory.protocol.presence import store_name
 
 if TYPE_CHECKING:
     from asyncpg.pool import PoolConnectionProxy

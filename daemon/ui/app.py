@@ -1,4 +1,4 @@
-"""The application mounted at /ui. What is no project's lives under /ui/-/, which is no project's name."""
+"""The application at /ui. Pages outside any project live under /ui/-/. No project can be named '-'."""
 
 from typing import Annotated
 
@@ -8,9 +8,9 @@ from fastapi.responses import RedirectResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from cortex_memory.daemon import sign_ins
 from cortex_memory.daemon.api.access import Calling, ProjectName
 from cortex_memory.daemon.api.routes.projects import list_projects
+from cortex_memory.daemon.auth import sign_ins
 from cortex_memory.daemon.postgres.pool import DATABASE_DOWN
 from cortex_memory.daemon.ui.pages import HEADERS, refusal, render
 from cortex_memory.daemon.ui.views import care, code, lists, memory
@@ -45,7 +45,8 @@ async def _home(project: ProjectName) -> Response:
 async def _sign_in(
     request: Request, code: str = "", project: Annotated[str | None, Query(pattern=PROJECT_NAME)] = None
 ) -> Response:
-    session = await sign_ins.open_session(request.state.services, code)
+    services = request.state.services
+    session = await sign_ins.open_session(services.pool, services.token, code)
     response = RedirectResponse(f"/ui/{project or ''}", 303, HEADERS)
     response.set_cookie(
         sign_ins.cookie_name(request.headers["host"]),
@@ -60,7 +61,8 @@ async def _sign_in(
 
 async def _sign_out(request: Request) -> Response:
     name = sign_ins.cookie_name(request.headers["host"])
-    await sign_ins.close(request.state.services, request.cookies.get(name, ""))
+    services = request.state.services
+    await sign_ins.close(services.pool, services.token, request.cookies.get(name, ""))
     response = render("plain", title="Signed out", detail="Run `cortex ui` to sign in again.")
     response.delete_cookie(name)
     return response

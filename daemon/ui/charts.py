@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import squarify
 
-from cortex_memory.protocol.coverage import FileCoverage
+from cortex_memory.protocol.trails import FileCoverage
 
 WIDTH, HEIGHT = 1120, 620
 _HEADING = 22

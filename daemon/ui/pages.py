@@ -14,11 +14,12 @@ from markupsafe import Markup, escape
 from pydantic import BaseModel, ValidationError
 
 from cortex_memory.daemon.api.access import Reader, Reading
-from cortex_memory.daemon.recall.words import words
+from cortex_memory.daemon.text.words import words
 from cortex_memory.daemon.ui import charts
 from cortex_memory.protocol.errors import CortexError, Invalid
 from cortex_memory.protocol.memories import Kind
-from cortex_memory.protocol.render import one_line
+from cortex_memory.protocol.render import briefings, items
+from cortex_memory.protocol.render.text import one_line
 from cortex_memory.protocol.wire import cleaned, explain
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -67,6 +68,11 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters |= {"one_line": one_line, "marked": marked, "diff_class": diff_class}
 _TEMPLATES.globals |= {
     "views": VIEWS,
+    "marks": items.marks,
+    "point": items.point,
+    "rest": items.rest,
+    "byline": items.byline,
+    "remark_line": briefings.remark_line,
     "kinds": get_args(Kind),
     "width": charts.WIDTH,
     "height": charts.HEIGHT,

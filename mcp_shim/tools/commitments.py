@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Annotated
 
-from cortex_memory.client import commitments, remembering
+from cortex_memory.client import operations, remembering
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.mcp_shim.call import Call
 from cortex_memory.mcp_shim.tool import Tool
-from cortex_memory.protocol import render
 from cortex_memory.protocol.limits import KB, clip
 from cortex_memory.protocol.memories import PERSONAL
+from cortex_memory.protocol.render import items, upkeep
 
 
 def add_commitment(
@@ -25,17 +25,17 @@ def add_commitment(
 
 def close_commitment(call: Call, id: str, dropped: Annotated[bool, "It will not be done"] = False) -> str:
     """Mark a commitment as done. The id `focus` ends the current focus."""
-    return render.line(commitments.close(call.client, id, dropped))
+    return items.line(operations.close_commitment(call.client, id, dropped))
 
 
 def list_commitments(call: Call) -> str:
     """The current focus and the open commitments, soonest due first."""
-    return clip(commitments.as_text(commitments.listing(call.client)), 12 * KB)
+    return clip(upkeep.commitments(operations.commitments(call.client)), 12 * KB)
 
 
 def set_focus(call: Call, focus: str) -> str:
     """Say what is being worked on now, for the next session. It replaces the earlier focus."""
-    return call.write("commitment", **commitments.focus(focus))
+    return call.write("commitment", **remembering.focus(focus))
 
 
 def add_preference(
@@ -44,7 +44,7 @@ def add_preference(
     """Record how the user likes to work, when they say so. It joins the briefings of all their projects."""
     with Workspace.open(call.workspace.cwd, project=PERSONAL, settings=call.client.settings) as personal:
         fields = remembering.titled(preference) | {"category": "preference", "supersedes": supersedes}
-        return replace(call, workspace=personal).write("knowledge", branch=None, session=None, **fields)
+        return replace(call, workspace=personal).write("knowledge", session=None, **fields)
 
 
 TOOLS = [

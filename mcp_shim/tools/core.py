@@ -1,16 +1,15 @@
 """The ten default tools."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from cortex_memory.client import curation, references, register, searching
-from cortex_memory.client.follow import checked
-from cortex_memory.client.follow.sync import catch_up
+from cortex_memory.client import operations
 from cortex_memory.mcp_shim.call import Call
 from cortex_memory.mcp_shim.tool import Tool
-from cortex_memory.protocol import render
 from cortex_memory.protocol.limits import KB, clip
+from cortex_memory.protocol.render import answers, briefings, items, upkeep
 
 MAX_HITS = 20
+LESSONS = ["pattern", "failed_attempt"]
 MAX_BUDGET = 8000  # tokens; clients set larger replies aside in a file
 
 Paths = Annotated[list[str] | None, "Files or folders that it is about"]
@@ -29,17 +28,17 @@ def register_change(
     """After each commit, record what you changed and why, for the agents that touch this code next.
     Write in English. Sha, branch, files and diff come from git. A second call for a commit revises it."""
     reasons = {"what": what, "why": why, "decisions": decisions, "risks": risks}
-    done = register.register_change(
+    done = operations.register_change(
         call.workspace, sha=sha, agent=call.agent, session=call.session, **reasons
     )
-    return done.summary
+    return upkeep.registered(done)
 
 
 def add_knowledge(
     call: Call,
     title: str,
     body: str | None = None,
-    category: Annotated[str | None, "pattern, gotcha or failed_attempt"] = None,
+    category: Annotated[str | None, "pattern, gotcha or dead_end"] = None,
     key: Annotated[str | None, "A stable name; the same key revises"] = None,
     paths: Paths = None,
     tags: list[str] | None = None,
@@ -85,10 +84,9 @@ def search_knowledge(call: Call, query: str = "", paths: WorkedOn = None, limit:
 
 def get_recent_changes(call: Call, limit: int = 10) -> str:
     """The project's latest changes and their reasons, newest first."""
-    catch_up(call.workspace)
-    changes = call.client.memories(kind=["change"], limit=max(1, min(limit, 50))).memories
-    text = "\n".join(render.entry(change, change.body) for change in changes)
-    text = checked.Labels(call.workspace).added_to(text)
+    text = items.listing(
+        operations.recent(call.workspace, kind=["change"], limit=max(1, min(limit, 50))).memories
+    )
     return clip(text, 12 * KB) or f"No change is recorded in project {call.client.project}."
 
 
@@ -101,20 +99,23 @@ def get_project_context(
     """A briefing for a task or some files: pinned notes, live decisions, risks and the relevant history.
     With no task or paths, an overview of the project."""
     asker = {"agent": call.agent, "session": call.session}
-    briefing = checked.context(call.workspace, task, paths=paths, budget=min(budget, MAX_BUDGET), **asker)
-    return render.briefing(briefing, budget)
+    briefing = operations.brief(call.workspace, task, paths=paths, budget=min(budget, MAX_BUDGET), **asker)
+    return briefings.with_notices(briefing, budget)
 
 
 def get_patterns(
     call: Call, query: Annotated[str, "A topic, in English; the newest if left out"] = ""
 ) -> str:
-    """The project's recorded patterns and conventions."""
-    proposed = curation.proposals_text(call.client, query)
+    """How things are done here and what failed before: patterns and dead ends."""
+    proposed = call.client.items(status="proposed", category="pattern", limit=5).memories
     if query.strip():
-        return _search(call, query, kinds=["knowledge"], category="pattern", limit=6) + proposed
-    patterns = call.client.memories(category="pattern", limit=10).memories
-    recorded = "\n".join(render.entry(pattern, pattern.body) for pattern in patterns)
-    return (recorded + proposed).strip() or "No pattern is recorded."
+        sought = {word[:5] for word in query.lower().split() if len(word) > 3}
+        proposed = [item for item in proposed if any(word in item.title.lower() for word in sought)]
+        recorded = _search(call, query, kinds=["knowledge"], categories=LESSONS, limit=6)
+    else:
+        pages = [operations.recent(call.workspace, category=category, limit=10) for category in LESSONS]
+        recorded = items.listing([item for page in pages for item in page.memories][:15])
+    return f"{recorded}\n{items.listing(proposed)}".strip() or "No pattern is recorded."
 
 
 def check_feature_exists(call: Call, query: Annotated[str, "The feature, in English"]) -> str:
@@ -123,10 +124,8 @@ def check_feature_exists(call: Call, query: Annotated[str, "The feature, in Engl
     if found.weak:
         changes = _search(call, query, kinds=["change", "decision"], limit=4)
         return f"No such feature is tracked. Among changes and decisions:\n{changes}"
-    features = [call.client.memory(hit.id) for hit in found.hits]
-    entries = (
-        f"{render.line(feature)}\n{clip(render.details(feature), 600)}".strip() for feature in features
-    )
+    features = [call.client.item(hit.id) for hit in found.hits]
+    entries = (f"{items.line(feature)}\n{clip(items.details(feature), 600)}".strip() for feature in features)
     return "\n".join([*entries, *found.notices])
 
 
@@ -137,12 +136,11 @@ def recall(
 ) -> str:
     """The whole of one memory, with its diff; why some lines or a symbol are as they are;
     or the exact messages of a cited conversation."""
-    _, text = references.expand(call.workspace, ref)
-    return references.paged(text, page)
+    return answers.paged(operations.recall(call.workspace, ref).text, page)
 
 
-def _search(call: Call, query: str, **options: object) -> str:
-    return searching.as_text(searching.search(call.workspace, query, **options))
+def _search(call: Call, query: str, **options: Any) -> str:
+    return answers.search(operations.search(call.workspace, query, **options))
 
 
 TOOLS = [

@@ -2,13 +2,11 @@
 
 from typing import Annotated
 
-from cortex_memory.client import curation
-from cortex_memory.client.api import parse, segment
+from cortex_memory.client import operations
 from cortex_memory.mcp_shim.call import Call
 from cortex_memory.mcp_shim.tool import Tool
-from cortex_memory.protocol import render
-from cortex_memory.protocol.curation import Conflicts, Link, LinkIn, Neighbourhood
 from cortex_memory.protocol.limits import KB, clip
+from cortex_memory.protocol.render import items, upkeep
 
 
 def edit_memory(
@@ -20,27 +18,25 @@ def edit_memory(
     paths: list[str] | None = None,
 ) -> str:
     """Correct a memory's wording. If the world has changed instead, write a new one with supersedes."""
-    paths = paths and [call.workspace.relative(path) for path in paths]
-    change = {"revision": revision, "title": title, "body": body, "paths": paths}
-    memory = curation.act(call.client, "edit", id, **change)
-    return f"Now at revision {memory.revision}: {render.line(memory)}"
+    memory = operations.edit(call.workspace, id, revision=revision, title=title, body=body, paths=paths)
+    return f"Now at revision {memory.revision}: {items.line(memory)}"
 
 
 def pin_memory(call: Call, id: str, undo: bool = False) -> str:
     """Put a memory in every briefing. Only for what holds whatever the task is."""
-    memory = curation.act(call.client, "pin", id, pinned=not undo)
-    return f"{'Unpinned' if undo else 'Pinned'}: {render.line(memory)}"
+    memory = call.client.act("pin", id, pinned=not undo)
+    return f"{'Unpinned' if undo else 'Pinned'}: {items.line(memory)}"
 
 
 def forget_memory(call: Call, id: str, reason: str, undo: bool = False) -> str:
     """Hide a memory that is wrong or useless, or bring it back with undo."""
-    memory = curation.act(call.client, "restore" if undo else "forget", id, reason=reason)
-    return f"{'Restored' if undo else 'Forgot'}: {render.line(memory)}"
+    memory = call.client.act("restore" if undo else "forget", id, reason=reason)
+    return f"{'Restored' if undo else 'Forgot'}: {items.line(memory)}"
 
 
 def mark_helpful(call: Call, id: str) -> str:
     """Say that a memory helped with your task. It then ranks a little higher for a while."""
-    return f"Marked {curation.note_use(call.client, id, helpful=True).id} helpful."
+    return f"Marked {call.client.use(id, helpful=True).id} helpful."
 
 
 def relate(
@@ -50,19 +46,17 @@ def relate(
     type: Annotated[str, "relates, follows, implements, reverts, contradicts or derived_from"] = "relates",
 ) -> str:
     """Link two memories by id, so that finding one brings up the other. Read it as: source type target."""
-    link = call.client.post("/links", parse(LinkIn, source=source, target=target, type=type), Link)
-    return f"Linked: {link.source} {link.type} {link.target}"
+    return f"Linked: {upkeep.link(call.client.relate(source=source, target=target, type=type))}"
 
 
 def get_links(call: Call, id: str, depth: int = 1) -> str:
     """What a memory is linked to, replaces or was replaced by."""
-    route = f"/memories/{segment(id)}/links"
-    return curation.links_text(call.client.get(route, Neighbourhood, depth=depth, limit=30))
+    return upkeep.neighbourhood(call.client.links(id, depth, limit=30))
 
 
 def get_conflicts(call: Call) -> str:
     """Pairs of live memories that seem to disagree."""
-    return curation.conflicts_text(call.client.get("/conflicts", Conflicts, limit=15))
+    return upkeep.conflicts(call.client.conflicts(limit=15))
 
 
 def resolve_conflict(
@@ -72,17 +66,19 @@ def resolve_conflict(
     both_hold: Annotated[bool, "They do not disagree: retire neither"] = False,
 ) -> str:
     """Settle two memories that seem to disagree."""
-    return curation.settle(call.client, outdated, current, both_hold)[1]
+    return upkeep.resolved(operations.resolve_conflict(call.client, outdated, current, both_hold))
 
 
 def reflect(call: Call, dry_run: bool = False) -> str:
     """Group repeats, propose patterns from recurring fixes, archive faded episodes, and list proposals."""
-    return clip(curation.reflect(call.client, dry_run)[1], 12 * KB)
+    done = call.client.reflect(dry_run)
+    return clip(upkeep.reflection(done, call.client.items(status="proposed").memories), 12 * KB)
 
 
 def review_proposal(call: Call, id: str, accept: bool) -> str:
     """Accept a proposed pattern, so that get_patterns returns it, or dismiss it for good."""
-    return f"{'Accepted' if accept else 'Dismissed'}: {render.line(curation.review(call.client, id, accept))}"
+    memory = operations.decide_proposal(call.client, id, accept)
+    return f"{'Accepted' if accept else 'Dismissed'}: {items.line(memory)}"
 
 
 TOOLS = [

@@ -2,10 +2,9 @@
 
 from typing import Annotated
 
-from cortex_memory.client import facts
 from cortex_memory.mcp_shim.call import Call
 from cortex_memory.mcp_shim.tool import Tool
-from cortex_memory.protocol.facts import Timeline
+from cortex_memory.protocol.render import answers, upkeep
 from cortex_memory.protocol.wire import end_of
 
 
@@ -31,19 +30,19 @@ def ask(
     as_of: Annotated[str | None, "An ISO date or time, to answer from what held then"] = None,
 ) -> str:
     """The current facts and the best passages that answer a question, quoted with their ids."""
-    return facts.answer_text(facts.ask(call.client, question, as_of=end_of(as_of), phrase=False))
+    return answers.answer(call.client.ask(question, as_of=end_of(as_of), phrase=False))
 
 
 def get_timeline(call: Call, entity: str) -> str:
     """What has been true of an entity, and when, oldest first."""
-    return facts.timeline_text(call.client.get("/timeline", Timeline, entity=entity, limit=60))
+    return answers.timeline(call.client.timeline(entity, limit=60))
 
 
 def merge_entities(
     call: Call, first: str, second: str, action: Annotated[str, "accept, dismiss or undo"] = "accept"
 ) -> str:
     """Say that two names are one entity, so that their facts share a history. It can be undone."""
-    return facts.decide_merge(call.client, first, second, action)
+    return upkeep.merged(call.client.decide_merge(first, second, action))
 
 
 TOOLS = [Tool(add_fact, writes=True), Tool(ask), Tool(get_timeline), Tool(merge_entities, writes=True)]

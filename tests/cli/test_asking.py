@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from cortex_memory.client import facts
+from cortex_memory.protocol.render import answers
 from tests.shims import Shim
 
 
@@ -11,9 +11,9 @@ def test_remember_then_ask_now_and_then(cli):
         cli("remember", f"Alice moved to {city}", "--at", f"{year}-01-01")
     cli("fact", "alice", "lives_in", "Boston", "--at", "2022-01-01")
     [citation] = json.loads(cli("ask", "Where does Alice live now?", "--json").stdout)["citations"]
-    assert citation["quote"] == "Alice lives in Miami"
+    assert citation["quote"] == "Alice moved to Miami"
     assert "[1] alice lives in Boston" in cli("ask", "Where does Alice live?", "--as-of", "2023-01-01").stdout
-    assert "2020-01-01 to 2022-01-01  Alice lives in Chicago" in cli("timeline", "ALICE").stdout
+    assert "2020-01-01 to 2022-01-01  Alice moved to Chicago" in cli("timeline", "ALICE").stdout
 
 
 def test_the_shell_goes_on_after_a_bad_line(cli):
@@ -28,7 +28,7 @@ def test_the_shell_goes_on_after_a_bad_line(cli):
 def test_an_answer_lists_every_value_that_holds(cortex):
     for n in range(8):
         cortex.write("fact", subject="shop", predicate="ships to", object=f"zone {n}", many=True)
-    assert len(facts.ask(cortex, "Where does the shop ship to?").citations) == 8
+    assert len(cortex.ask("Where does the shop ship to?").citations) == 8
 
 
 @pytest.mark.parametrize(
@@ -44,27 +44,25 @@ def test_an_answer_lists_every_value_that_holds(cortex):
 def test_an_answer_is_for_the_time_and_the_name_asked_about(cortex, question, cities):
     for city, at in (("Chicago", "2020-01-01"), ("Miami", "2024-01-01")):
         cortex.write("fact", subject="Alice", predicate="lives in", object=city, at=at)
-    assert [citation.quote.split()[-1] for citation in facts.ask(cortex, question).citations] == cities
+    assert [citation.quote.split()[-1] for citation in cortex.ask(question).citations] == cities
 
 
 def test_a_near_miss_is_not_passed_off_as_the_answer(cortex):
     cortex.write("fact", subject="Bob", predicate="lives in", object="Miami")
     cortex.write("fact", subject="Carol", predicate="phone number", object="555-0101")
     for question in ("What is Bob's phone number?", "Bob's phone number"):
-        text = facts.answer_text(facts.ask(cortex, question))
+        text = answers.answer(cortex.ask(question))
         assert "555" not in text and not text.startswith("[1]")
-    near = facts.answer_text(facts.ask(cortex, "Which street does Bob live in?"))
+    near = answers.answer(cortex.ask("Which street does Bob live in?"))
     assert near.startswith('The answer may not be recorded: no close match mentions "street".\n[1] Bob')
-    assert facts.answer_text(facts.ask(cortex, "Where does Bob live now?")).startswith("[1] Bob")
+    assert answers.answer(cortex.ask("Where does Bob live now?")).startswith("[1] Bob")
 
 
 def test_commitments_and_focus(cli):
     late = json.loads(cli("commitments", "add", "Rotate keys", "--due", "2020-01-01", "--json").stdout)
     cli("focus", "Refunds")
-    assert [line.split(":")[0] for line in cli("commitments", "list").stdout.splitlines()] == [
-        "Focus",
-        "Overdue",
-    ]
+    focus, overdue = cli("commitments", "list").stdout.splitlines()
+    assert "Focus: Refunds" in focus and overdue.endswith("[overdue]")
     cli("commitments", "close", late["id"])
     cli("focus", "--clear")
     assert cli("commitments", "list").stdout == "No commitment is open.\n"

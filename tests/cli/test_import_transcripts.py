@@ -1,6 +1,6 @@
 import json
 
-from cortex_memory.protocol.fence import fenced
+from cortex_memory.protocol.render.text import fenced
 from tests.repos import Repo
 from tests.transcripts import ClaudeLog, real_log
 

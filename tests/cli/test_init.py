@@ -3,10 +3,10 @@ import subprocess
 
 import pytest
 
-from cortex_memory.cli.wiring import clients, repository
-from cortex_memory.cli.wiring.launch import Launch, launch_for
-from cortex_memory.protocol.settings import load_settings
-from cortex_memory.protocol.tokens import saved_token
+from cortex_memory.home.settings import load_settings
+from cortex_memory.home.tokens import saved_token
+from cortex_memory.integrations.wiring import clients, repository
+from cortex_memory.integrations.wiring.launch import Launch, launch_for
 from tests.daemons import TOKEN
 
 OTHER = '{"mcpServers": {"db": {"command": "db-mcp"}}}'

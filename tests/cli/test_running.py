@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from cortex_memory.cli import service
-from cortex_memory.client.spool import Spool
+from cortex_memory.cli.commands import service
+from cortex_memory.home.spool import Spool
 from tests.daemons import Daemon
 from tests.servers import free_port
 

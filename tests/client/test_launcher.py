@@ -8,10 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cortex_memory.client import api, launcher
-from cortex_memory.protocol import presence
+from cortex_memory.client import api, connection, launcher
+from cortex_memory.home import presence
+from cortex_memory.home.presence import Presence
+from cortex_memory.protocol import health
 from cortex_memory.protocol.errors import Unavailable
-from cortex_memory.protocol.presence import Presence
 from tests.processes import Home
 from tests.shims import Shim
 
@@ -80,7 +81,7 @@ def test_only_the_user_can_change_the_store(home):
 
 def test_an_older_daemon_is_replaced_once_and_a_newer_one_never(home, monkeypatch):
     with monkeypatch.context() as patch:
-        daemon_of_protocol(patch, api.PROTOCOL - 1)
+        daemon_of_protocol(patch, connection.PROTOCOL - 1)
         launcher.ensure_daemon(home.settings)
     older = home.daemon()
     with api.Cortex("shop", settings=home.settings) as cortex, pytest.raises(Unavailable, match="protocol"):
@@ -89,9 +90,9 @@ def test_an_older_daemon_is_replaced_once_and_a_newer_one_never(home, monkeypatc
         cortex.status()
         newer = home.daemon()
         assert newer != older
-        for protocol in (api.PROTOCOL - 1, api.PROTOCOL) * 2:
-            monkeypatch.setattr(api, "PROTOCOL", protocol)
-            monkeypatch.setattr(presence, "PROTOCOL", protocol)
+        for protocol in (connection.PROTOCOL - 1, connection.PROTOCOL) * 2:
+            monkeypatch.setattr(connection, "PROTOCOL", protocol)
+            monkeypatch.setattr(health, "PROTOCOL", protocol)
             cortex.status()
             launcher.ensure_daemon(home.settings)
             assert home.daemon() == newer

@@ -4,9 +4,9 @@ import sys
 
 WRITER = """
 import logging, pathlib, sys
-from cortex_memory.daemon import logs
-logs.FILE_BYTES = 2000
-logs.configure(pathlib.Path(sys.argv[1]), echo=True)
+from cortex_memory.daemon import server
+server.FILE_BYTES = 2000
+server.configure_log(pathlib.Path(sys.argv[1]), echo=True)
 for _ in range(50):
     try:
         raise OSError("postgresql://cortex:hunter2-hunter2@db/cortex")

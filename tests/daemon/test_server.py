@@ -13,8 +13,8 @@ import pytest
 from cortex_memory.client import launcher
 from cortex_memory.daemon.postgres import cluster
 from cortex_memory.daemon.server import address
+from cortex_memory.home.settings import Settings
 from cortex_memory.protocol.errors import Invalid, Unavailable
-from cortex_memory.protocol.settings import Settings
 from tests.processes import Home
 from tests.servers import CACHE, fetch_value, wait_until
 

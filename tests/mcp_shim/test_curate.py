@@ -34,5 +34,5 @@ def test_an_agent_is_told_of_a_reversal_and_curates(wired, repo, cortex):
         listed = shim.call("get_patterns")
         assert "proposed" in listed
         shim.call("review_proposal", id=id_in(listed), accept=True)
-        assert "active" in shim.call("get_patterns", query="stale cache")
+        assert "proposed" not in shim.call("get_patterns", query="stale cache")
         assert "implements" in shim.call("relate", source=new, target=id_in(listed), type="implements")

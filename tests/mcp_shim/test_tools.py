@@ -124,3 +124,10 @@ def test_a_write_is_spooled_while_the_daemon_is_away(wired, repo, cortex):
         proxy.shutdown()
     spooled = "".join(path.read_text() for path in cortex.settings.home.glob("spool/*/*/*.json"))
     assert "Rotate" in spooled and "hunter2" not in spooled
+
+
+def test_patterns_include_what_failed_before(wired, repo):
+    with Shim(repo.path) as shim:
+        shim.call("add_knowledge", title="Caching invoices in Redis went stale", category="dead_end")
+        assert "went stale" in shim.call("get_patterns", query="caching invoices in Redis")
+        assert "(failed_attempt" in shim.call("get_patterns")

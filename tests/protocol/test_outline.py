@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from cortex_memory.protocol.conversations import Citation, Message
 from cortex_memory.protocol.errors import Invalid
 from cortex_memory.protocol.limits import tokens
-from cortex_memory.protocol.outline import outline
+from cortex_memory.protocol.render.conversations import outline
 
 turns = st.tuples(st.sampled_from(["user", "assistant", "tool"]), st.text(max_size=150), st.integers(1, 60))
 

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from cortex_memory.protocol.settings import Settings
+from cortex_memory.home.settings import Settings
 
 
 def test_every_setting_is_documented():

@@ -1,13 +1,15 @@
-"""Storing conversations and reading cited ranges."""
+"""Storing conversations, reading cited ranges, and answering hooks."""
 
 from typing import Annotated
 
-from fastapi import Path, Query
+from fastapi import Path, Query, Request
 from pydantic import Field
 
 from cortex_memory.daemon.api.access import Reading, Writing, project_router
-from cortex_memory.daemon.conversations import read
-from cortex_memory.daemon.conversations.append import append
+from cortex_memory.daemon.briefing import injections
+from cortex_memory.daemon.briefing.sections import Ask
+from cortex_memory.daemon.features.conversations import read
+from cortex_memory.daemon.features.conversations.append import append
 from cortex_memory.protocol.conversations import (
     SESSION_ID,
     Appended,
@@ -15,20 +17,15 @@ from cortex_memory.protocol.conversations import (
     Injections,
     Messages,
     MessagesIn,
+    SessionListing,
     Sessions,
 )
+from cortex_memory.protocol.hooks import HookIn, HookOut
 from cortex_memory.protocol.memories import PERSONAL
-from cortex_memory.protocol.wire import Name, Request
 
 router = project_router("conversations")
 SessionId = Annotated[str, Path(pattern=SESSION_ID)]
 Number = Annotated[int, Field(ge=1, lt=10**9)]
-
-
-class SessionListing(Request):
-    agent: Name | None = None
-    before: Name = Field(default="", description="The `next` of the page before.")
-    limit: int = Field(default=20, ge=1, le=500)
 
 
 @router.post("/sessions/{id}/messages")
@@ -62,3 +59,14 @@ async def get_messages(
 async def get_injections(reader: Reading, id: SessionId) -> Injections:
     """What hooks put before the agent in this conversation, and what it cost."""
     return await read.injections(reader.db, reader.project.id, id, reader.caller.may_read(PERSONAL))
+
+
+@router.post("/hooks", include_in_schema=False)
+async def answer_hook(request: Request, reader: Reading, writer: Writing, hook: HookIn) -> HookOut:
+    ask = Ask(reader.services, reader.project, injections.question(hook), reader.caller.may_read(PERSONAL))
+    offer = await injections.gather(ask, hook)
+    async with writer.begin() as write:
+        await injections.note(write, hook)
+        if await request.is_disconnected():  # the hook gave up, so its agent would never see the text
+            return HookOut()
+        return await injections.inject(write, hook, offer)

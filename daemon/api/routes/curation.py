@@ -5,11 +5,10 @@ from typing import Annotated
 
 from fastapi import Query
 
-from cortex_memory.daemon import projects
 from cortex_memory.daemon.api.access import Reading, Writing, project_router
-from cortex_memory.daemon.memory import read
-from cortex_memory.daemon.memory.write import Write, writing
-from cortex_memory.daemon.upkeep import correct, links, purge, reflect, use
+from cortex_memory.daemon.features.upkeep import correct, links, purge, reflect
+from cortex_memory.daemon.store import projects, read, uses
+from cortex_memory.daemon.store.write import Write, writing
 from cortex_memory.protocol.curation import (
     Activation,
     Conflicts,
@@ -79,7 +78,7 @@ async def use_memory(writer: Writing, id: str, ask: UseIn | None = None) -> Acti
     db, helpful = writer.services.pool, bool(ask and ask.helpful)
     project_id = (await projects.find(db, writer.project_name)).id
     id = (await read.get(db, project_id, id)).id
-    level = await use.record(db, project_id, id, writer.caller.name, helpful, datetime.now(UTC))
+    level = await uses.record(db, project_id, id, writer.caller.name, helpful, datetime.now(UTC))
     return Activation(id=id, activation=level)
 
 

@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import Field
 
-from cortex_memory.daemon import projects
 from cortex_memory.daemon.api.access import Reading, Writing, project_router
-from cortex_memory.daemon.facts import answering, entities
+from cortex_memory.daemon.features.facts import answering, entities
+from cortex_memory.daemon.store import projects
 from cortex_memory.protocol.drafts import Term
 from cortex_memory.protocol.facts import Answer, AskIn, Entities, MergeIn, Merges, Timeline
 from cortex_memory.protocol.memories import PERSONAL

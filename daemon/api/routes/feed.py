@@ -4,11 +4,12 @@ from typing import Annotated
 
 from fastapi import Query
 
-from cortex_memory.daemon import events, jobs
 from cortex_memory.daemon.api.access import Reading, project_router
-from cortex_memory.daemon.recall import embedding
+from cortex_memory.daemon.features import health
+from cortex_memory.daemon.store import events
 from cortex_memory.protocol.events import Events
 from cortex_memory.protocol.memories import Status
+from cortex_memory.protocol.teams import Audit, AuditIn
 from cortex_memory.protocol.wire import Count
 
 router = project_router("feed")
@@ -16,19 +17,7 @@ router = project_router("feed")
 
 @router.get("/status")
 async def status(reader: Reading) -> Status:
-    memories = await reader.db.fetchval(
-        "SELECT count(*) FROM memories WHERE project_id = $1", reader.project.id
-    )
-    busy, failing = await jobs.backlog(reader.db, reader.project.id)
-    embedder, unembedded = await embedding.backlog(reader.services, reader.project)
-    return Status(
-        memories=memories,
-        pending=sum(kind in jobs.INDEXING for kind in busy),
-        busy=busy,
-        failing=failing,
-        embedder=embedder,
-        unembedded=unembedded,
-    )
+    return await health.status(reader.services, reader.project)
 
 
 @router.get("/events")
@@ -37,3 +26,9 @@ async def changes_after(
 ) -> Events:
     """ChangeEvents whose `seq` is above `after`, in order."""
     return await events.after(reader.db, reader.project, after, limit)
+
+
+@router.get("/audit")
+async def audit_log(reader: Reading, ask: Annotated[AuditIn, Query()]) -> Audit:
+    """Every write to the project, newest first."""
+    return await events.audit(reader.db, reader.project, ask)

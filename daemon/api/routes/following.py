@@ -1,11 +1,13 @@
 """Following the code. Git runs on the client's side, which reports here what it found."""
 
 from datetime import UTC, datetime
+from typing import Annotated
 
-from cortex_memory.daemon import claims
+from fastapi import Query
+
 from cortex_memory.daemon.api.access import Reading, Writing, project_router
-from cortex_memory.daemon.memory import documents, trails
-from cortex_memory.daemon.memory.files import Files
+from cortex_memory.daemon.features import claims, documents, files, trails
+from cortex_memory.daemon.features.files import Files
 from cortex_memory.protocol.trails import (
     Cautions,
     CautionsIn,
@@ -13,6 +15,8 @@ from cortex_memory.protocol.trails import (
     Claims,
     CommitsIn,
     CommitsOut,
+    Coverage,
+    CoverageIn,
     DocumentsIn,
     FollowIn,
     Trails,
@@ -48,10 +52,10 @@ async def find_cautions(reader: Reading, ask: CautionsIn) -> Cautions:
 
 
 @router.post("/documents", status_code=204)
-async def settle_documents(writer: Writing, news: DocumentsIn) -> None:
+async def reconcile_documents(writer: Writing, news: DocumentsIn) -> None:
     """After an import of documents, supersede the memories whose text has left them."""
     async with writer.begin() as write:
-        await documents.settle(write, news)
+        await documents.reconcile(write, news)
 
 
 @router.post("/claims")
@@ -68,3 +72,9 @@ async def claim_files(writer: Writing, claim: ClaimIn) -> Claims:
 async def list_claims(reader: Reading) -> Claims:
     """The claims in force, newest first."""
     return Claims(claims=await claims.held(reader.db, reader.project.id, [], datetime.now(UTC), None))
+
+
+@router.get("/coverage")
+async def coverage(reader: Reading, ask: Annotated[CoverageIn, Query()]) -> Coverage:
+    """For each file, how often it was in the newest 3,000 changes, and how many reasons are recorded."""
+    return await files.coverage(reader.db, reader.project.id, ask)

@@ -5,26 +5,14 @@ from typing import Annotated
 from fastapi import Body, Query
 
 from cortex_memory.daemon.api.access import Reading, Writing, project_router
-from cortex_memory.daemon.memory import read
-from cortex_memory.daemon.memory.save import save
-from cortex_memory.daemon.upkeep.rivals import named_in_reply
+from cortex_memory.daemon.features.recording import record
+from cortex_memory.daemon.store import read
 from cortex_memory.protocol.drafts import AnyDraft, ChangeIn
+from cortex_memory.protocol.items import Item, Items
 from cortex_memory.protocol.memories import Memories, Memory, Revisions
-from cortex_memory.protocol.recall import Listing
+from cortex_memory.protocol.search import Listing
 
 router = project_router("memories")
-
-_LISTING = """
-($2::text[] = '{}' OR m.kind = ANY($2))
-AND CASE WHEN $3::text IS NOT NULL THEN m.status = $3
-    ELSE m.retired IS NULL OR $4 AND m.retired IN ('superseded', 'archived') END
-AND ($5::text IS NULL OR m.fields ->> 'category' = $5)
-AND ($6::text IS NULL OR m.branch = $6)
-AND ($7::text IS NULL OR m.agent = $7)
-AND m.at >= $8 AND m.at < $9
-AND (m.at, m.id) < (coalesce((SELECT at FROM memories WHERE project_id = $1 AND id = $10), 'infinity'), $10)
-ORDER BY m.at DESC, m.id DESC LIMIT $11
-"""
 
 
 @router.post("/changes")
@@ -39,19 +27,13 @@ async def write_memory(writer: Writing, draft: Annotated[AnyDraft, Body(discrimi
 
     The reply's `may_replace` names live notes that a new decision or piece of knowledge may contradict.
     """
-    async with writer.begin() as write:
-        memory = await save(write, draft)
-    rivals = await named_in_reply(writer.services.pool, write.project.id, memory)
-    return memory.model_copy(update={"may_replace": rivals}) if rivals else memory
+    return await record(writer.services, writer.project_name, writer.caller.name, draft)
 
 
 @router.get("/memories")
 async def list_memories(reader: Reading, ask: Annotated[Listing, Query()]) -> Memories:
     """Newest first, without diffs."""
-    filters = (ask.kind, ask.status, ask.history, ask.category, ask.branch, ask.agent, ask.since, ask.until)
-    found = await read.select(reader.db, reader.project.id, _LISTING, *filters, ask.before, ask.limit + 1)
-    page = found[: ask.limit]
-    return Memories(memories=page, next=page[-1].id if len(found) > ask.limit else None)
+    return await read.page(reader.db, reader.project.id, ask)
 
 
 @router.get("/memories/{id}")
@@ -65,3 +47,19 @@ async def get_revisions(reader: Reading, id: str) -> Revisions:
     """Earlier wordings, newest first."""
     memory = await read.get(reader.db, reader.project.id, id)
     return Revisions(revisions=await read.revisions(reader.db, reader.project.id, memory.id))
+
+
+@router.get("/items")
+async def list_items(reader: Reading, ask: Annotated[Listing, Query()]) -> Items:
+    """As `GET /memories`, with the marks that say whether each still holds."""
+    page = await read.page(reader.db, reader.project.id, ask)
+    return Items(memories=await read.items(reader.db, reader.project.id, page.memories), next=page.next)
+
+
+@router.get("/items/{id}")
+async def get_item(reader: Reading, id: str) -> Item:
+    """As `GET /memories/{id}`, with the marks that say whether it still holds."""
+    [item] = await read.items(
+        reader.db, reader.project.id, [await read.get(reader.db, reader.project.id, id)]
+    )
+    return item

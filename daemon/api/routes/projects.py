@@ -1,14 +1,22 @@
 """Projects as wholes. Renaming, merging and deleting are the owner's alone."""
 
-from fastapi import APIRouter
+from collections.abc import Iterator
+from typing import IO
 
-from cortex_memory.daemon import projects
-from cortex_memory.daemon.api.access import Calling, ProjectName, project_router
-from cortex_memory.daemon.memory.write import writing
-from cortex_memory.daemon.recall.search import search
-from cortex_memory.daemon.transfer.merging import merge
-from cortex_memory.protocol.recall import SearchIn
-from cortex_memory.protocol.teams import Merged, MergeIn, ProjectHit, ProjectHits, Projects, RenameIn
+from fastapi import APIRouter, Request
+from fastapi.responses import StreamingResponse
+
+from cortex_memory.daemon.api.access import Calling, ProjectName, Reading, Writing, project_router
+from cortex_memory.daemon.features.transfer.exporting import snapshot
+from cortex_memory.daemon.features.transfer.importing import import_lines
+from cortex_memory.daemon.features.transfer.merging import merge
+from cortex_memory.daemon.search import pipeline
+from cortex_memory.daemon.store import projects
+from cortex_memory.daemon.store.write import writing
+from cortex_memory.protocol.limits import KB
+from cortex_memory.protocol.memories import PERSONAL, Imported
+from cortex_memory.protocol.search import SearchIn
+from cortex_memory.protocol.teams import Merged, MergeIn, ProjectHits, Projects, RenameIn
 
 router = APIRouter()
 _all = APIRouter(prefix="/v1", tags=["projects"])
@@ -25,20 +33,8 @@ async def list_projects(call: Calling) -> Projects:
 @_all.post("/search")
 async def search_projects(call: Calling, query: SearchIn) -> ProjectHits:
     """Search each project that the caller may read. Those with nothing like an answer are left out."""
-    results = {
-        project.name: await search(call.services, project, query)
-        for project in await projects.every(call.services.pool)
-        if call.caller.may_read(project.name)
-    }
-    strong = {name: result for name, result in results.items() if not result.weak}
-    # Scores are relative to their own project, so projects take turns: every first hit, then every second.
-    ranked = sorted(
-        ((rank, -hit.score, name), ProjectHit(project=name, **dict(hit)))
-        for name, result in (strong or results).items()
-        for rank, hit in enumerate(result.hits)
-    )
-    notices = sorted({notice for result in results.values() for notice in result.notices})
-    return ProjectHits(hits=[hit for _, hit in ranked[: query.limit]], weak=not strong, notices=notices)
+    readable = [each for each in await projects.every(call.services.pool) if call.caller.may_read(each.name)]
+    return await pipeline.search_projects(call.services, readable, query)
 
 
 @_one.post("/rename", status_code=204)
@@ -61,6 +57,31 @@ async def delete_project(call: Calling, project: ProjectName) -> None:
     """Delete a project with all that it holds, for good."""
     async with call.services.pool.acquire() as db, db.transaction():
         await projects.delete(db, project)
+
+
+_MEDIA = "application/x-ndjson"
+_LINES = {"content": {_MEDIA: {"schema": {"type": "string"}}}}
+
+
+@_one.post("/import", openapi_extra={"requestBody": _LINES})
+async def import_jsonl(writer: Writing, request: Request) -> Imported:
+    """Each line is the body of a write, with its `kind`, or a record from an export."""
+    return await import_lines(writer.services, writer.project_name, writer.caller.name, await request.body())
+
+
+@_one.get("/export", response_class=StreamingResponse, responses={200: _LINES})
+async def export_jsonl(reader: Reading) -> StreamingResponse:
+    """The project at one instant, as lines that `/import` takes back."""
+    file = await snapshot(reader.services.pool, reader.project.id, reader.caller.may_read(PERSONAL))
+    length = {"Content-Length": str(file.tell())}
+    return StreamingResponse(_chunks(file), headers=length, media_type=_MEDIA)
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        while chunk := file.read(256 * KB):
+            yield chunk
 
 
 router.include_router(_all)

@@ -1,14 +1,16 @@
-"""Finding memories."""
+"""Searches and briefings."""
 
-from cortex_memory.daemon import projects
 from cortex_memory.daemon.api.access import Reading, Writing, project_router
+from cortex_memory.daemon.briefing.presets import brief
+from cortex_memory.daemon.briefing.sections import Ask
 from cortex_memory.daemon.models.onnx import ModelDown
-from cortex_memory.daemon.recall import tuning
-from cortex_memory.daemon.recall.reindex import reindex
-from cortex_memory.daemon.recall.search import search
+from cortex_memory.daemon.search import tuning
+from cortex_memory.daemon.search.pipeline import search
+from cortex_memory.daemon.search.reindex import reindex
+from cortex_memory.daemon.store import projects
 from cortex_memory.protocol.errors import Unavailable
-from cortex_memory.protocol.evaluation import Evaluation, Reindexed
-from cortex_memory.protocol.recall import SearchIn, SearchOut
+from cortex_memory.protocol.memories import PERSONAL
+from cortex_memory.protocol.search import ContextIn, ContextOut, Evaluation, Reindexed, SearchIn, SearchOut
 
 router = project_router("search")
 
@@ -33,3 +35,11 @@ async def rebuild(writer: Writing) -> Reindexed:
     """Rebuild passages and terms now, and vectors and tuning in the background."""
     project = await projects.find(writer.services.pool, writer.project_name)
     return Reindexed(memories=await reindex(writer.services, project, writer.caller.name))
+
+
+@router.post("/context")
+async def context(reader: Reading, request: ContextIn | None = None) -> ContextOut:
+    """What to know for a task or some files, within a budget. With neither, an overview."""
+    request = request or ContextIn()
+    ask = Ask(reader.services, reader.project, request, personal=reader.caller.may_read(PERSONAL))
+    return await brief(ask)

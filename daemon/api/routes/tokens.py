@@ -1,9 +1,9 @@
-"""Named tokens. The guard lets only the owner at /v1/tokens."""
+"""Named tokens, and links that sign a browser in. The gate lets only the owner at /v1/tokens."""
 
 from fastapi import APIRouter
 
-from cortex_memory.daemon import tokens
 from cortex_memory.daemon.api.access import Calling, ProjectName
+from cortex_memory.daemon.auth import sign_ins, tokens
 from cortex_memory.protocol.memories import PERSONAL
 from cortex_memory.protocol.teams import NewToken, Scope, Token, TokenIn, Tokens
 
@@ -29,3 +29,11 @@ async def list_tokens(call: Calling) -> Tokens:
 @router.delete("/tokens/{name}")
 async def revoke_token(call: Calling, name: ProjectName) -> Token:
     return await tokens.revoke(call.services.pool, name)
+
+
+@router.post("/sign-ins")
+async def invite(call: Calling) -> dict[str, str]:
+    """A `path` that signs one browser in to the web page, with the caller's rights, within five minutes."""
+    token_name = call.caller.scope.name if call.caller.scope else None
+    code = await sign_ins.invite(call.services.pool, call.services.token, token_name)
+    return {"path": f"/ui/-/sign-in?code={code}"}

@@ -7,13 +7,14 @@ from cortex_memory.daemon.api.routes import conversations
 from cortex_memory.daemon.api.routes.curation import list_conflicts
 from cortex_memory.daemon.api.routes.facts import list_merges
 from cortex_memory.daemon.api.routes.feed import status
-from cortex_memory.daemon.api.routes.memories import list_memories
+from cortex_memory.daemon.api.routes.memories import list_items
 from cortex_memory.daemon.api.routes.search import evaluate
+from cortex_memory.daemon.features.health import store_bytes
 from cortex_memory.daemon.ui.pages import Visiting
-from cortex_memory.protocol.recall import Listing
+from cortex_memory.protocol.conversations import SessionListing
+from cortex_memory.protocol.search import Listing
 
 router = APIRouter()
-_STORE_BYTES = "SELECT pg_database_size(current_database())"  # of every project, so for the owner alone
 INBOX = 30  # of each sort; others move up as these are settled
 
 
@@ -25,13 +26,13 @@ async def inbox(visit: Visiting) -> HTMLResponse:
         "Inbox",
         conflicts=await list_conflicts(visit.reader, None, INBOX),
         merges=[merge for merge in merges if merge.status == "proposed"][:INBOX],
-        proposals=(await list_memories(visit.reader, Listing(status="proposed", limit=INBOX))).memories,
+        proposals=(await list_items(visit.reader, Listing(status="proposed", limit=INBOX))).memories,
     )
 
 
 @router.get("/conversations")
 async def conversation_list(visit: Visiting) -> HTMLResponse:
-    ask = visit.request(conversations.SessionListing, "before", limit=40)
+    ask = visit.request(SessionListing, "before", limit=40)
     return visit.page(
         "conversations", "Conversations", page=await conversations.list_sessions(visit.reader, ask)
     )
@@ -63,6 +64,6 @@ async def health(visit: Visiting) -> HTMLResponse:
         "Health",
         status=await status(reader),
         settings=reader.services.settings,
-        storage=None if reader.caller.scope else await reader.db.fetchval(_STORE_BYTES),
+        storage=None if reader.caller.scope else await store_bytes(reader.services),
         recall=await evaluate(reader) if "measure" in visit.asked else None,
     )

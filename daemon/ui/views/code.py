@@ -1,18 +1,19 @@
 """The map of the code, and a file's briefing."""
 
+from itertools import groupby
+
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
-from cortex_memory.daemon.api.routes.coverage import coverage
-from cortex_memory.daemon.briefing.presets import for_context
-from cortex_memory.daemon.briefing.sections import Ask
-from cortex_memory.daemon.memory import read
+from cortex_memory.daemon.api.routes.following import coverage
+from cortex_memory.daemon.api.routes.search import context
 from cortex_memory.daemon.ui import charts
 from cortex_memory.daemon.ui.pages import Visiting
-from cortex_memory.protocol.coverage import CoverageIn
-from cortex_memory.protocol.recall import ContextIn
+from cortex_memory.protocol.search import ContextIn
+from cortex_memory.protocol.trails import CoverageIn
 
 router = APIRouter()
+PAGE_BUDGET = 20_000  # tokens: a page has room for what an agent would have to ask for
 
 
 @router.get("/map")
@@ -28,11 +29,7 @@ async def code_map(visit: Visiting) -> HTMLResponse:
 
 @router.get("/files")
 async def file_briefing(visit: Visiting) -> HTMLResponse:
-    reader, request = visit.reader, visit.request(ContextIn, paths=visit.several("path"))
-    ask = Ask(reader.services, reader.project, request)
-    sections = [section for source in for_context(request) for section in await source(ask) if section.items]
-    ids = [item.id for section in sections for item in section.items if item.id]
-    memories = {memory.id: memory for memory in await read.by_ids(reader.db, reader.project.id, ids)}
-    return visit.page(
-        "files", visit.asked.get("path", "The project"), "map", sections=sections, memories=memories
-    )
+    request = visit.request(ContextIn, paths=visit.several("path"), budget=PAGE_BUDGET)
+    briefing = await context(visit.reader, request)
+    sections = [(title, list(entries)) for title, entries in groupby(briefing.items, lambda e: e.section)]
+    return visit.page("files", visit.asked.get("path", "The project"), "map", sections=sections)

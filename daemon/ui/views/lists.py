@@ -9,11 +9,11 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
 from cortex_memory.daemon.api.routes.following import list_claims
-from cortex_memory.daemon.api.routes.memories import list_memories
+from cortex_memory.daemon.api.routes.memories import list_items
 from cortex_memory.daemon.api.routes.search import search_memories
 from cortex_memory.daemon.ui.pages import Visiting
-from cortex_memory.protocol.memories import FINISHED, Kind, Memory
-from cortex_memory.protocol.recall import Listing, SearchIn
+from cortex_memory.protocol.memories import FINISHED, Kind, Memory, usual_spelling
+from cortex_memory.protocol.search import Listing, SearchIn
 from cortex_memory.protocol.trails import Claim
 
 router = APIRouter()
@@ -24,7 +24,7 @@ async def activity(visit: Visiting) -> HTMLResponse:
     # Each prompt of a stored conversation is an episode: they would bury the rest.
     kinds = visit.several("kind") or [kind for kind in get_args(Kind) if kind != "episode"]
     ask = visit.request(Listing, "agent", "branch", "before", kind=kinds, limit=40)
-    page = await list_memories(visit.reader, ask)
+    page = await list_items(visit.reader, ask)
     days = [
         (day, list(rows))
         for day, rows in groupby(page.memories, lambda m: m.at.astimezone(visit.zone).date())
@@ -56,19 +56,17 @@ async def search(visit: Visiting) -> HTMLResponse:
 
 @router.get("/board")
 async def board(visit: Visiting) -> HTMLResponse:
-    page = await list_memories(
+    page = await list_items(
         visit.reader, visit.request(Listing, "before", kind=["feature", "commitment"], limit=200)
     )
     columns: dict[str, list[Memory]] = {"To do": [], "In progress": [], "Blocked": [], "Done": []}
     named = {"planned": "To do", "open": "To do", "blocked": "Blocked"} | dict.fromkeys(FINISHED, "Done")
     for memory in page.memories:
-        columns[named.get(memory.status, "In progress")].append(memory)
+        columns[named.get(usual_spelling(memory.progress or ""), "In progress")].append(memory)
     return visit.page("board", "Board", columns=columns, next=page.next)
 
 
 @router.get("/decisions")
 async def decisions(visit: Visiting) -> HTMLResponse:
-    page = await list_memories(
-        visit.reader, visit.request(Listing, "before", kind=["decision"], history=True)
-    )
+    page = await list_items(visit.reader, visit.request(Listing, "before", kind=["decision"], history=True))
     return visit.page("decisions", "Decision log", page=page)

@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 from cortex_memory.daemon.api.routes.conversations import get_session
 from cortex_memory.daemon.api.routes.curation import neighbourhood
 from cortex_memory.daemon.api.routes.facts import TimelineOf, get_timeline
-from cortex_memory.daemon.api.routes.memories import get_memory, get_revisions
+from cortex_memory.daemon.api.routes.memories import get_item, get_revisions
 from cortex_memory.daemon.ui import charts
 from cortex_memory.daemon.ui.pages import Visit, Visiting
 from cortex_memory.protocol.curation import Neighbourhood, editable
@@ -22,7 +22,7 @@ NEIGHBOURS = 24
 
 @router.get("/memories/{id}")
 async def memory_page(visit: Visiting, id: str) -> HTMLResponse:
-    memory, conversation = await get_memory(visit.reader, id), None
+    memory, conversation = await get_item(visit.reader, id), None
     around = await neighbourhood(visit.reader, memory.id, 1, 50)
     others = {other.id: other for other in around.memories}
     links = [

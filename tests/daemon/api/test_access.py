@@ -3,11 +3,11 @@ import uuid
 
 import pytest
 
-from cortex_memory.daemon.api.callers import OWNER, Caller, RateLimited, Rates
+from cortex_memory.daemon.auth.callers import OWNER, Caller, RateLimited, Rates
+from cortex_memory.home.tokens import daemon_token, save_token
 from cortex_memory.protocol import limits
 from cortex_memory.protocol.errors import Conflict, Forbidden, Unauthorized
 from cortex_memory.protocol.teams import Audit, NewToken, Scope
-from cortex_memory.protocol.tokens import daemon_token, save_token
 
 # What any token may call, since the reply holds only what is its own.
 SHARED = {("GET", "/v1/caller"), ("GET", "/v1/projects"), ("POST", "/v1/search"), ("POST", "/v1/sign-ins")}

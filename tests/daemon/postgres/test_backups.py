@@ -8,8 +8,8 @@ import pytest
 from cortex_memory.client import launcher
 from cortex_memory.daemon.postgres import archive, backups, cluster, keeper, migrate
 from cortex_memory.daemon.postgres.pool import connect
+from cortex_memory.home.settings import Settings
 from cortex_memory.protocol.errors import CortexError, Invalid
-from cortex_memory.protocol.settings import Settings
 from tests import filling
 from tests.daemons import Daemon, database, settle
 from tests.processes import Home

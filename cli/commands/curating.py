@@ -1,0 +1,266 @@
+"""The commands that correct and tidy the memory."""
+
+import sys
+import time
+from typing import Annotated, Any
+
+import click
+import typer
+
+from cortex_memory.cli.shared import Json, Project, Reason, Ref, show, warn
+from cortex_memory.client import operations
+from cortex_memory.client.workspace import Workspace
+from cortex_memory.protocol.errors import CortexError, Invalid
+from cortex_memory.protocol.render import items, upkeep
+
+
+def edit(
+    ref: Ref,
+    title: str | None = None,
+    body: str | None = None,
+    paths: Annotated[list[str] | None, typer.Option("--path", help="Replaces them. Repeatable.")] = None,
+    tags: Annotated[list[str] | None, typer.Option("--tag", help="Replaces them. Repeatable.")] = None,
+    fields: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="A field of its kind. Repeat it for a list."),
+    ] = None,
+    revision: Annotated[int | None, typer.Option(help="Save only if this is still its revision.")] = None,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """Correct a memory's words. With no option, its title and body open in your editor."""
+    with Workspace.open(project=project) as workspace:
+        memory = workspace.client.memory(ref)
+        if in_editor := title is None and body is None and not (paths or tags or fields):
+            title, body = _in_editor(memory.title, memory.body)
+        change: dict[str, Any] = {
+            "revision": memory.revision if revision is None else revision,
+            "title": title,
+            "body": body,
+            "paths": paths or None,
+            "tags": tags,
+            "fields": _named(fields or []),
+        }
+        try:
+            edited = operations.edit(workspace, memory.id, **change)
+        except CortexError:
+            warn([f"What you wrote:\n{title}\n\n{body or ''}\n"] if in_editor and title else [])
+            raise
+    verb = "Unchanged" if edited.revision == memory.revision else f"Saved revision {edited.revision}"
+    show(edited, as_json, f"{verb}: {items.line(edited)}")
+
+
+def _in_editor(title: str, body: str) -> tuple[str | None, str | None]:
+    """As in a commit message, the title is what comes before the first blank line."""
+    try:
+        text = click.edit(f"{title}\n\n{body}\n", extension=".md", require_save=False)
+    except (click.ClickException, UnicodeDecodeError) as error:
+        raise Invalid(f"{error}. Set EDITOR and save as UTF-8, or give --title or --body.") from None
+    if not text or text.split() == f"{title} {body}".split():
+        return None, None
+    new_title, _, new_body = text.strip().partition("\n\n")
+    return new_title.strip(), None if new_body.strip() == body.strip() else new_body.strip()
+
+
+def _named(assignments: list[str]) -> dict[str, Any]:
+    values: dict[str, list[str]] = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise Invalid(f"--set {name} gives no value. Write it as --set {name}=VALUE.")
+        values.setdefault(name.strip(), []).append(value)
+    return {name: given[0] if len(given) == 1 else given for name, given in values.items()}
+
+
+def pin(
+    ref: Ref,
+    undo: Annotated[bool, typer.Option("--undo", help="Unpin it.")] = False,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """Put a memory in every briefing."""
+    with Workspace.open(project=project) as workspace:
+        memory = workspace.client.act("pin", ref, pinned=not undo)
+    show(memory, as_json, f"{'Unpinned' if undo else 'Pinned'}: {items.line(memory)}")
+
+
+def forget(
+    ref: Ref,
+    reason: Reason = None,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Bring back a forgotten, archived or superseded memory.")
+    ] = False,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """Hide a memory from every search and briefing. It can be brought back."""
+    with Workspace.open(project=project) as workspace:
+        memory = workspace.client.act("restore" if undo else "forget", ref, reason=reason)
+    hint = "" if undo else f"\nTo bring it back: cortex forget --undo {memory.id}"
+    show(memory, as_json, f"{'Restored' if undo else 'Forgot'}: {items.line(memory)}{hint}")
+
+
+def helpful(ref: Ref, project: Project = None) -> None:
+    """Say that a memory helped. It then ranks a little higher for a while."""
+    with Workspace.open(project=project) as workspace:
+        memory = workspace.client.memory(ref)
+        workspace.client.use(memory.id, helpful=True)
+    print(f"Marked helpful: {items.line(memory)}")
+
+
+def relate(
+    source: Ref,
+    target: Ref,
+    type: Annotated[
+        str, typer.Option(help="relates, follows, implements, reverts, contradicts or derived_from.")
+    ] = "relates",
+    undo: Annotated[bool, typer.Option("--undo", help="Remove the link.")] = False,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """Link two memories, so that finding one brings up the other."""
+    with Workspace.open(project=project) as workspace:
+        link = workspace.client.relate(source=source, target=target, type=type, remove=undo)
+    show(link, as_json, f"{'Removed' if undo else 'Linked'}: {upkeep.link(link)}")
+
+
+def purge(
+    refs: Annotated[list[str] | None, typer.Argument(help="Ids, keys or shas.")] = None,
+    text: Annotated[
+        str | None, typer.Option(help="Every memory and message that holds exactly this.")
+    ] = None,
+    reason: Reason = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """Remove memories, or some text, from everything that Cortex stores. There is no undo."""
+    ask = {"ids": refs, "text": text, "reason": reason}
+    with Workspace.open(project=project) as workspace:
+        if not yes and not dry_run:
+            if not sys.stdin.isatty():
+                raise Invalid(
+                    "A purge cannot be undone. Add --yes to go ahead, or --dry-run to see its reach."
+                )
+            warn([upkeep.purged(operations.purge(workspace.client, **ask, dry_run=True))])
+            typer.confirm("Purge for good?", abort=True, err=True)
+        done = operations.purge(workspace.client, **ask, dry_run=dry_run)
+    show(done, as_json, upkeep.purged(done))
+
+
+def conflicts(
+    resolve: Annotated[str | None, typer.Option(metavar="ID", help="Retire this memory.")] = None,
+    dismiss: Annotated[str | None, typer.Option(metavar="ID", help="Keep this older one: both hold.")] = None,
+    other: Annotated[
+        str | None, typer.Option("--with", metavar="ID", help="The other memory. Default: the newer side.")
+    ] = None,
+    limit: int = 50,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """List live memories that seem to disagree, or settle a pair."""
+    if resolve and dismiss:
+        raise Invalid("Give --resolve or --dismiss, not both.")
+    with Workspace.open(project=project) as workspace:
+        if older := resolve or dismiss:
+            outcome = operations.resolve_conflict(workspace.client, older, other, both_hold=bool(dismiss))
+            return show(outcome, as_json, upkeep.resolved(outcome))
+        found = workspace.client.conflicts(limit)
+    text = upkeep.conflicts(found)
+    if found.total:
+        text += "\n\nRetire an older one with --resolve ID, or keep both with --dismiss ID."
+    return show(found, as_json, text)
+
+
+entities = typer.Typer(no_args_is_help=True, help="The things that facts are about, and their names.")
+
+
+@entities.command("list")
+def list_entities(
+    limit: Annotated[int, typer.Option("--limit", "-n", help="The most entities to give.")] = 200,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """List entities, with how many facts name each."""
+    with Workspace.open(project=project) as workspace:
+        found = workspace.client.entities(limit=limit)
+    show(found, as_json, upkeep.entities(found))
+
+
+@entities.command()
+def merges(project: Project = None, as_json: Json = False) -> None:
+    """List names that may be one entity, and the pairs already decided."""
+    with Workspace.open(project=project) as workspace:
+        found = workspace.client.merges()
+    show(found, as_json, upkeep.merges(found))
+
+
+@entities.command("merge")
+def merge_entities(first: str, second: str, project: Project = None) -> None:
+    """Make two names one entity. Either may be a new alias."""
+    _decide(project, first, second, "accept")
+
+
+@entities.command("dismiss")
+def dismiss_merge(first: str, second: str, project: Project = None) -> None:
+    """Keep two similar names apart, and stop proposing them."""
+    _decide(project, first, second, "dismiss")
+
+
+@entities.command("undo")
+def undo_merge(first: str, second: str, project: Project = None) -> None:
+    """Take back a merge or a dismissal."""
+    _decide(project, first, second, "undo")
+
+
+def _decide(project: str | None, first: str, second: str, action: str) -> None:
+    with Workspace.open(project=project) as workspace:
+        print(upkeep.merged(workspace.client.decide_merge(first, second, action)))
+
+
+def reflect(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be done.")] = False,
+    accept: Annotated[str | None, typer.Option(metavar="ID", help="Make this proposal a pattern.")] = None,
+    dismiss: Annotated[str | None, typer.Option(metavar="ID", help="Drop this proposal for good.")] = None,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """Group repeats, propose patterns from recurring fixes, and archive faded episodes."""
+    if sum(map(bool, (dry_run, accept, dismiss))) > 1:
+        raise Invalid("Give only one of --dry-run, --accept and --dismiss.")
+    with Workspace.open(project=project) as workspace:
+        if proposal := accept or dismiss:
+            memory = operations.decide_proposal(workspace.client, proposal, accept=bool(accept))
+            return show(memory, as_json, f"{'Accepted' if accept else 'Dismissed'}: {items.line(memory)}")
+        done = workspace.client.reflect(dry_run)
+        proposals = workspace.client.items(status="proposed").memories
+    return show(done, as_json, upkeep.reflection(done, proposals))
+
+
+def learn(project: Project = None, as_json: Json = False) -> None:
+    """Turn past conversations into proposed notes: `reflect`, waiting for the chat model if there is one."""
+    with Workspace.open(project=project) as workspace:
+        client = workspace.client
+        client.reflect()
+        if "extract" in (status := client.status()).busy:
+            warn(["The chat model is reading the conversations. It goes on if you interrupt this."])
+        while "extract" in status.busy:
+            time.sleep(0.5)
+            status = client.status()
+        proposals = client.items(status="proposed", category="lesson", limit=100)
+    if failure := status.failing.get("extract"):
+        warn([f"The chat model failed, and will be tried again: {failure}"])
+    hint = "Settle each with `cortex memory reflect --accept ID` or `--dismiss ID`, or in `cortex ui`."
+    show(
+        proposals,
+        as_json,
+        f"{items.listing(proposals.memories)}\n{hint}" if proposals.memories else "No note is proposed.",
+    )
+
+
+def inbox(project: Project = None, as_json: Json = False) -> None:
+    """List what waits for a person: conflicts, proposed notes, and names that may be one thing."""
+    with Workspace.open(project=project) as workspace:
+        waiting = operations.inbox(workspace.client)
+    show(waiting, as_json, upkeep.inbox(waiting))

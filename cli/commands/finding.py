@@ -1,0 +1,234 @@
+"""The commands that read the memory."""
+
+import time
+import webbrowser
+from typing import Annotated
+
+import typer
+
+from cortex_memory.cli.shared import Agent, Branch, Json, Kinds, Project, Ref, Since, Until, show, warn
+from cortex_memory.client import operations
+from cortex_memory.client.workspace import Workspace
+from cortex_memory.protocol.errors import Unavailable
+from cortex_memory.protocol.events import ChangeEvent
+from cortex_memory.protocol.render import answers, items, markdown, upkeep
+from cortex_memory.protocol.render.text import one_line
+from cortex_memory.protocol.search import Evaluation
+from cortex_memory.protocol.wire import end_of
+
+
+def search(
+    query: Annotated[list[str] | None, typer.Argument(help="A question, identifier, path or sha.")] = None,
+    path: Annotated[list[str] | None, typer.Option(help="A file that you work on. Repeatable.")] = None,
+    limit: Annotated[int, typer.Option("--limit", "-n", help="The most hits to give.")] = 10,
+    kinds: Kinds = None,
+    under: Annotated[str | None, typer.Option(help="Only memories about this file or folder.")] = None,
+    branch: Branch = None,
+    agent: Agent = None,
+    since: Since = None,
+    until: Until = None,
+    as_of: Annotated[str | None, typer.Option(help="Only what held at this time, or that day's end.")] = None,
+    history: Annotated[bool, typer.Option("--history", help="Include what was superseded.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Show each signal's share of a hit.")] = False,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """Search the project's memory."""
+    with Workspace.open(project=project) as workspace:
+        found = operations.search(
+            workspace,
+            " ".join(query or ()),
+            paths=path,
+            limit=limit,
+            kinds=kinds,
+            under=under and workspace.relative(under),
+            branch=branch,
+            agent=agent,
+            since=since,
+            until=end_of(until),
+            as_of=end_of(as_of),
+            history=history,
+            explain=explain,
+        )
+    show(found, as_json, answers.search(found, snippets_bytes=200 * limit))
+
+
+def why(
+    target: Annotated[str, typer.Argument(help="FILE, FILE:LINE, FILE:FIRST-LAST, FILE:SYMBOL or SYMBOL.")],
+    limit: Annotated[int, typer.Option(min=1, help="How many commits to show.")] = 5,
+    as_json: Json = False,
+) -> None:
+    """Why code is as it is: the commits that wrote it, with their reasons, decisions and risks."""
+    with Workspace.open() as workspace:
+        found = operations.why(workspace, target, limit)
+    show(found, as_json, answers.why(found))
+
+
+def brief(
+    paths: Annotated[list[str], typer.Argument(help="Files or folders.")],
+    task: Annotated[str, typer.Option(help="What you mean to do to them.")] = "",
+    budget: Annotated[int, typer.Option(help="Tokens.")] = 2000,
+    as_json: Json = False,
+) -> None:
+    """What to know before touching these files."""
+    with Workspace.open() as workspace:
+        briefing = operations.brief(workspace, task, paths=paths, budget=budget)
+    show(briefing, as_json, briefing.text or "Nothing is recorded about these files.")
+    warn([] if as_json else briefing.notices)
+
+
+def review(
+    span: Annotated[
+        str, typer.Argument(metavar="BASE..HEAD", help="The commits, such as origin/main..HEAD.")
+    ],
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit with 1 if a commit has no recorded reason.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Print Markdown for a pull request: each commit's reasons, and the decisions and risks it touches."""
+    with Workspace.open() as workspace:
+        found = operations.review(workspace, span)
+    show(found, as_json, markdown.review(found))
+    if check and found.unexplained:
+        warn([f"No recorded reason: {' '.join(sha[:10] for sha in found.unexplained)}"])
+        raise typer.Exit(1)
+
+
+def show_(
+    ref: Annotated[str, typer.Argument(help="An id, a key, a sha or a conversation's citation.")],
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """Show the whole of one memory."""
+    with Workspace.open(project=project) as workspace:
+        found = operations.recall(workspace, ref)
+    show(found.reply, as_json, found.text)
+
+
+def recent(
+    limit: Annotated[int, typer.Option("--limit", "-n", help="The most to list.")] = 10,
+    kinds: Kinds = None,
+    branch: Branch = None,
+    agent: Agent = None,
+    since: Since = None,
+    until: Until = None,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """List the newest memories."""
+    with Workspace.open(project=project) as workspace:
+        page = operations.recent(
+            workspace, limit=limit, kind=kinds, branch=branch, agent=agent, since=since, until=end_of(until)
+        )
+    show(page, as_json, items.listing(page.memories) or "Nothing recorded.")
+
+
+def ask(
+    question: list[str],
+    as_of: Annotated[str | None, typer.Option(help="From what held at this time, or that day's end.")] = None,
+    phrase: Annotated[bool, typer.Option(help="Let the chat model, if one is set, word the answer.")] = True,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """Answer a question from what is recorded, with citations."""
+    with Workspace.open(project=project) as workspace:
+        answer = workspace.client.ask(" ".join(question), as_of=end_of(as_of), phrase=phrase)
+    show(answer, as_json, answers.answer(answer))
+
+
+def timeline(
+    entity: Annotated[list[str], typer.Argument(help="Any of its names.")],
+    limit: Annotated[int, typer.Option("--limit", "-n", help="The most entries to give.")] = 200,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """Show what has been true of an entity, and when."""
+    with Workspace.open(project=project) as workspace:
+        timeline = workspace.client.timeline(" ".join(entity), limit=limit)
+    show(timeline, as_json, answers.timeline(timeline))
+
+
+def links(
+    ref: Ref,
+    depth: Annotated[int, typer.Option(help="How many links to follow, up to 3.")] = 1,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """Show what a memory is linked to, replaces or was replaced by."""
+    with Workspace.open(project=project) as workspace:
+        found = workspace.client.links(ref, depth)
+    show(found, as_json, upkeep.neighbourhood(found))
+
+
+POLL_SECONDS = 0.5
+
+
+def watch(
+    after: Annotated[int | None, typer.Option(help="Catch up from this seq first. Default: now.")] = None,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """Print each change as it is registered, until interrupted. It needs no Redis."""
+    with Workspace.open(project=project) as starting:
+        head = starting.client.newest_seq()
+    seq, away = head if after is None else after, False
+    # From here on a daemon that someone stops stays stopped.
+    with Workspace.open(project=project, start=False) as workspace:
+        warn([f"Watching {workspace.project} after seq {seq}."])
+        while True:
+            try:
+                for event in workspace.client.events(seq):
+                    print(event.model_dump_json() if as_json else _watch_line(event), flush=True)
+                    seq = event.seq
+                away = False
+            except Unavailable as error:
+                warn([] if away else [f"{error} Still watching."])
+                away = True
+            time.sleep(POLL_SECONDS)
+
+
+def _watch_line(event: ChangeEvent) -> str:
+    place = " ".join(filter(None, ((event.sha or "")[:10], event.branch)))
+    return one_line(f"{event.seq} {event.at.astimezone():%Y-%m-%d %H:%M} {place}: {event.what}", 240)
+
+
+def ui(
+    project: Project = None,
+    browser: Annotated[bool, typer.Option(help="Open the link, as well as printing it.")] = True,
+) -> None:
+    """Open the web page: see, search and correct what the agents remember."""
+    with Workspace.open(project=project) as workspace:
+        path = workspace.client.sign_in_path()
+    link = f"{workspace.client.settings.server}{path}&project={workspace.project}"
+    print(link, flush=True)
+    warn(["The link works once, within five minutes."])
+    if browser:
+        webbrowser.open(link)
+
+
+def eval_(as_json: Json = False) -> None:
+    """Measure search on this repository: can it find the commit that each follow-up cites?"""
+    with Workspace.open() as workspace:
+        if workspace.client.status().pending:
+            warn(["Indexing or tuning is still running, so these figures will change."])
+        result = workspace.client.evaluate()
+    show(result, as_json, _table(result))
+
+
+def _table(result: Evaluation) -> str:
+    if not result.methods:
+        return "Nothing to measure: no stored commit cites an earlier one. `cortex import git` adds history."
+    rows = [
+        f"{method.name:<18}{method.mrr:>8.3f}{method.r1:>8.3f}{method.r10:>8.3f}" for method in result.methods
+    ]
+    return "\n".join(
+        [
+            f"{result.questions:,} commits that cite an earlier one, each asked without its citation.\n",
+            f"{'':<18}{'MRR@10':>8}{'R@1':>8}{'R@10':>8}",
+            *rows,
+            "\nSearch uses the tuned weights, which were fitted on earlier commits only."
+            if result.weights
+            else "\nSearch uses the default weights: there are too few labels, or no fit has beaten them.",
+        ]
+    )

@@ -1,3 +1,0 @@
-"""Bring in what exists already."""
-
-GROUP = "Data"

@@ -1,0 +1,116 @@
+"""Running the daemon, and switching the hooks."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from cortex_memory.cli.shared import Json
+from cortex_memory.client import launcher
+from cortex_memory.client.launcher import stop_daemon
+from cortex_memory.client.workspace import Workspace
+from cortex_memory.daemon.postgres import cluster
+from cortex_memory.home.capture import Capture, switch
+from cortex_memory.home.settings import Settings, load_settings
+from cortex_memory.home.spool import Spool
+from cortex_memory.protocol.errors import Invalid
+from cortex_memory.protocol.health import VERSION
+from cortex_memory.protocol.render.text import printable
+
+
+def serve(
+    listen: Annotated[str | None, typer.Option(help="The address, as HOST:PORT.")] = None,
+    quiet: Annotated[bool, typer.Option("--quiet", help="Log to the file alone.")] = False,
+) -> None:
+    """Run the daemon in the foreground."""
+    from cortex_memory.daemon.server import serve  # too slow to load for `cortex --help`
+
+    serve(load_settings(listen=listen), echo=not quiet)
+
+
+def start() -> None:
+    """Start the daemon in the background, and wait until it answers."""
+    settings = load_settings()
+    launcher.start_daemon(settings)
+    if daemon := launcher.running(settings.home):
+        print(f"Cortex is running at {daemon.url} (pid {daemon.pid}) on {daemon.store}.")
+    else:
+        print(f"A Cortex that was not started from {settings.home} already answers at {settings.server}.")
+
+
+def stop() -> None:
+    """Stop the daemon, and the embedded Postgres."""
+    home = load_settings().home
+    stopped = stop_daemon(home)
+    cluster.stop(home)  # it outlives a daemon that was killed
+    print("Cortex stopped." if stopped else "Cortex was not running.")
+
+
+def status(project: str | None = None, as_json: Json = False) -> None:
+    """Say whether the daemon runs, and how this project stands. Exits with 1 if it does not run."""
+    settings = load_settings(project=project)
+    health, local = launcher.health(settings.server), launcher.running(settings.home)
+    report: dict[str, Any] = {"running": bool(health), "server": settings.server}
+    if health:
+        report |= {"version": health.version, "protocol": health.protocol} | _project(settings)
+    if health and local and local.instance == health.instance:
+        report |= {"pid": local.pid, "store": local.store}
+    print(json.dumps(report, indent=2) if as_json else printable("\n".join(_lines(report))))
+    raise typer.Exit(0 if health else 1)
+
+
+def _project(settings: Settings) -> dict[str, Any]:
+    try:
+        workspace = Workspace.open(settings=settings, start=False)
+    except Invalid as error:
+        return {"notices": [str(error)]}
+    with workspace:
+        status = workspace.client.status().model_dump(mode="json")
+    spooled = Spool(settings.home, settings.server, workspace.project).waiting()
+    return {"project": workspace.project, "spooled": len(spooled)} | status
+
+
+def _lines(report: dict[str, Any]) -> list[str]:
+    if not report["running"]:
+        return [f"Cortex is not running at {report['server']}. Run `cortex start`."]
+    local = f" (pid {report['pid']}) on {report['store']}" if "pid" in report else ""
+    lines = [f"Cortex {report['version']} is running at {report['server']}{local}."]
+    if report["version"] != VERSION:
+        lines.append(f"This command is version {VERSION}. Run `cortex doctor`.")
+    if "project" in report:
+        lines.append("{project}: {memories:,} memories, {pending} indexing jobs pending.".format(**report))
+        if report["unembedded"]:
+            lines.append("{unembedded:,} passages wait for their vectors from {embedder}.".format(**report))
+        lines += [f"The {kind} job is failing: {error}" for kind, error in report["failing"].items()]
+    if report.get("spooled"):
+        lines.append(f"{report['spooled']} writes wait in the spool.")
+    return [*lines, *report.get("notices", [])]
+
+
+def reindex() -> None:
+    """Rebuild this project's search terms, vectors and tuning from its memories."""
+    with Workspace.open() as workspace:
+        count = workspace.client.reindex().memories
+    print(f"Reindexed {count:,} memories. Vectors fill in behind; `cortex status` shows how far they are.")
+
+
+def pause() -> None:
+    """Turn the hooks off, in every project, until `cortex resume`. CORTEX_PAUSE=1 does so for one process."""
+    switch(Capture(load_settings().home).pause, on=True)
+    print("Paused: hooks record and recall nothing until `cortex resume`. Tools and commands still work.")
+
+
+def resume() -> None:
+    """End `cortex pause`. Conversations that went on meanwhile stay off the record."""
+    capture = Capture(load_settings().home)
+    switch(capture.pause, on=False)
+    print(
+        "Hooks stay off wherever CORTEX_PAUSE is set, as it is here." if capture.paused else "Hooks are on."
+    )
+
+
+def hook() -> None:
+    """Answer an agent client's hook, given the event's JSON on stdin. Always exits 0."""
+    from cortex_memory.integrations.hook.run import run
+
+    run()  # `main` gets here first, without loading typer. This entry lists the command in --help.

@@ -1,3 +1,0 @@
-"""Have systemd or launchd run the daemon."""
-
-GROUP = "Run the daemon"

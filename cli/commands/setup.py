@@ -1,0 +1,147 @@
+"""Wiring a repository, and taking that out again."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cortex_memory.cli.commands.transfer import import_history
+from cortex_memory.cli.shared import warn
+from cortex_memory.client import launcher, repo_config
+from cortex_memory.client.api import Api
+from cortex_memory.client.workspace import Workspace
+from cortex_memory.home.settings import Settings, config_path, load_settings, save_config
+from cortex_memory.home.tokens import is_loopback, save_token
+from cortex_memory.integrations.wiring import clients, repository
+from cortex_memory.integrations.wiring.clients import Client
+from cortex_memory.integrations.wiring.launch import Launch, launch_for
+from cortex_memory.integrations.wiring.plan import Plan, Refusal, Site
+from cortex_memory.protocol.errors import Invalid
+from cortex_memory.protocol.render.text import printable
+
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the diff, and change nothing.")]
+
+CLIENT_HELP = (
+    f"Wire only this client: {', '.join(client.name for client in clients.CLIENTS)}, all or none. "
+    "Repeat it for several. Default: Claude Code, and the others that are found."
+)
+DAEMON_SETTINGS = ("dsn", "redis", "ollama", "embed_model", "llm_url", "llm_model")
+
+
+def init(
+    path: Annotated[Path, typer.Argument(help="A folder in the repository.")] = Path(),
+    project: Annotated[str | None, typer.Option(help="Default: named after the repository.")] = None,
+    token: Annotated[str | None, typer.Option(help="The server's token. Saved outside the repo.")] = None,
+    dsn: Annotated[str | None, typer.Option(help="Use this Postgres, not the embedded one.")] = None,
+    redis: Annotated[str | None, typer.Option(help="Publish changes to this Redis.")] = None,
+    ollama: Annotated[str | None, typer.Option(help="Embed with this Ollama.")] = None,
+    client: Annotated[list[str] | None, typer.Option(help=CLIENT_HELP)] = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Start the daemon, wire a repository's agents and import its history. Safe to run again."""
+    services = {name: url for name, url in {"dsn": dsn, "redis": redis, "ollama": ollama}.items() if url}
+    settings = load_settings(project=project, token=token, **services)
+    site = repository.site_of(path)
+    chosen, launch = clients.choose(site, client or ()), launch_for(settings)
+    project = settings.project or repo_config.load(site.root).project or repo_config.choose_project(site.root)
+
+    with Workspace.open(site.root, project=project, settings=settings) as workspace:
+        if not dry_run:
+            _connect(workspace.client, services)
+            say(f"Wiring {site.root} to the project {project} at {settings.server}")
+        plan = repository.install(site, project, settings, launch, chosen)
+        carry_out(plan, dry_run=dry_run)
+        if not dry_run:
+            import_history(workspace)
+            say("\n" + "\n\n".join([*_cautions(launch, chosen, services), _next_steps(launch, chosen)]))
+
+    for refusal in plan.refusals:
+        refused(site, refusal, f"Mend it and run this again, or add by hand:\n{refusal.edit.add('')}")
+    if plan.refusals:
+        raise typer.Exit(1)
+
+
+def _connect(cortex: Api, services: dict[str, str]) -> None:
+    """Settings are saved only once they have worked, so a mistyped one replaces nothing."""
+    settings = cortex.settings
+    if is_loopback(settings.server):
+        _start(settings, services)
+    elif services:
+        raise Invalid(f"--{min(services)} sets up a daemon here, but CORTEX_SERVER names {settings.server}.")
+    cortex.status()
+    if settings.token:
+        save_token(settings.home, settings.server, settings.token)
+    if services:
+        save_config(settings, **services)
+        say(f"Saved {', '.join(services)} in {config_path(settings.home)}")
+
+
+def _start(settings: Settings, services: dict[str, str]) -> None:
+    earlier = load_settings()
+    if any(getattr(earlier, name) != getattr(settings, name) for name in services):
+        launcher.stop_daemon(settings.home)
+    if not launcher.health(settings.server):
+        say("Starting the daemon." + ("" if settings.dsn else " Its first start downloads Postgres."))
+    (launcher.start_daemon if settings.dsn else launcher.ensure_daemon)(settings)
+
+
+def _cautions(launch: Launch, chosen: list[Client], services: dict[str, str]) -> list[str]:
+    cautions = []
+    if chosen and not launch.portable:
+        cautions.append(
+            f"The command in the clients' files is particular to this machine:\n  {launch.shell('mcp')}\n"
+            "Teammates need to run `cortex init` themselves. With `uv tool install` and the default "
+            "settings, it is one that they can share."
+        )
+    unsaved = [f"CORTEX_{name.upper()}" for name in DAEMON_SETTINGS if name not in services]
+    if unsaved := [name for name in unsaved if os.environ.get(name)]:
+        cautions.append(
+            f"Set only in this shell: {', '.join(unsaved)}. A daemon that an agent starts may not see that. "
+            "To keep it, use init's flags or Cortex's config file."
+        )
+    return cautions
+
+
+def _next_steps(launch: Launch, chosen: list[Client]) -> str:
+    steps = [f"Start {client.title} here, and {client.approval}" for client in chosen if client.approval]
+    steps += [
+        'Ask your agent: "What does Cortex know about this project?"',
+        f"Search from the repository: {Launch(launch.program).shell('search', 'YOUR QUESTION')}",
+    ]
+    return "\n  ".join(["Try next:", *steps])
+
+
+def uninstall(
+    path: Annotated[Path, typer.Argument(help="A folder in the repository.")] = Path(),
+    dry_run: DryRun = False,
+) -> None:
+    """Take out of a repository what `cortex init` put in. Its memories are kept."""
+    site = repository.site_of(path)
+    project = repo_config.load(site.root).project
+    plan = repository.uninstall(site)
+    carry_out(plan, dry_run=dry_run)
+    for refusal in plan.refusals:
+        refused(site, refusal, "If it names Cortex, take that out by hand.")
+    if project and not dry_run:
+        say(f"The memories are kept: `cortex init --project {project}` connects to them again.")
+
+
+def say(text: str) -> None:
+    print(printable(text), flush=True)
+
+
+def carry_out(plan: Plan, *, dry_run: bool) -> None:
+    if dry_run:
+        say(plan.diff() or "No file needs changing.")
+        return
+    plan.apply()
+    for change in plan.changes:
+        verb = "created" if change.before is None else "removed" if change.after is None else "updated"
+        say(f"  {verb} {plan.site.name(change.edit.path)}")
+    if not plan.changes:
+        say("No file was changed.")
+
+
+def refused(site: Site, refusal: Refusal, advice: str) -> None:
+    warn([f"\n{site.name(refusal.edit.path)} was left alone: {refusal.reason}. {advice}"])

@@ -1,0 +1,221 @@
+"""Importing and exporting."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import IO, Annotated, TypeVar
+
+import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from cortex_memory.cli.shared import Project, warn
+from cortex_memory.client.git.checkout import work_trees
+from cortex_memory.client.history.importing import import_git
+from cortex_memory.client.history.sync import catch_up
+from cortex_memory.client.importers import jsonl, mcp_memory
+from cortex_memory.client.importers.docs import import_docs
+from cortex_memory.client.importers.jsonl import Line, Report, upload
+from cortex_memory.client.workspace import Workspace
+from cortex_memory.home.capture import Capture, switch
+from cortex_memory.integrations import claude_memory
+from cortex_memory.integrations.transcripts.log import Log
+from cortex_memory.protocol.errors import Invalid, NotFound, TooLarge
+from cortex_memory.protocol.render.markdown import page
+
+
+def export(
+    file: Annotated[Path | None, typer.Argument(help="Where to write. Default: standard output.")] = None,
+    markdown: Annotated[bool, typer.Option("--markdown", help="A page to read, not to import.")] = False,
+    project: Project = None,
+    _: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+) -> None:
+    """Write all that the project holds as JSON Lines, which `cortex import jsonl` takes back."""
+    # All of it is fetched first, so that a failure leaves an earlier export in place.
+    with Workspace.open(project=project) as workspace, tempfile.TemporaryFile() as export:
+        workspace.client.export(export)
+        if file and not export.tell():
+            raise NotFound(f"{workspace.project} holds nothing, so {file} was not written. Check the name.")
+        export.seek(0)
+        if not file:
+            return _write(export, sys.stdout.buffer, workspace.project, markdown)
+        try:
+            with file.open("wb") as output:
+                _write(export, output, workspace.project, markdown)
+        except OSError as error:
+            raise Invalid(f"Cannot write {file}: {error.strerror}. Choose another place.") from None
+
+
+def _write(export: IO[bytes], output: IO[bytes], project: str, markdown: bool) -> None:
+    if markdown:
+        output.writelines(text.encode() for text in page(project, export))
+    else:
+        shutil.copyfileobj(export, output)
+
+
+Source = TypeVar("Source")
+
+
+def run_import(project: str | None, read: Callable[[Source, Report], Iterable[Line]], source: Source) -> None:
+    """Stores what can be stored, and exits with 1 if anything was refused."""
+    report = Report()
+    with Workspace.open(project=project) as workspace:
+        upload(workspace.client, read(source, report), report)
+    refused = f"; refused {report.refused:,}" if report.refused else ""
+    print(f"Stored {report.stored:,} records in {workspace.project}{refused}.")
+    warn(report.reasons)
+    if report.refused:
+        raise typer.Exit(1)
+
+
+import_ = typer.Typer(no_args_is_help=True, help="Bring in history, documents, conversations or an export.")
+
+
+@import_.command("git")
+def git_history(
+    revision: Annotated[str | None, typer.Argument(help="A branch or commit. Default: HEAD.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Only this many of the newest commits.")] = None,
+) -> None:
+    """Import commit history, newest first. It resumes, and never overwrites an agent's reasoning."""
+    with Workspace.open() as workspace:
+        import_history(workspace, revision, limit)
+
+
+def import_history(workspace: Workspace, revision: str | None = None, limit: int | None = None) -> None:
+    """Import under a progress bar, and say how it went."""
+    catch_up(workspace, imports=False)  # or a rewritten commit would be imported beside its old memory
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Importing commits", total=None)
+        report = import_git(
+            workspace,
+            lambda done, total: bar.update(task, completed=done, total=total),
+            revision=revision,
+            limit=limit,
+        )
+    known = f"; {report.known:,} were there already" if report.known else ""
+    print(f"Imported {report.imported:,} commits into {workspace.project}{known}.")
+    warn(f"Refused {refusal}" for refusal in report.refused)
+
+
+@import_.command("docs")
+def documents() -> None:
+    """Import decision records, AGENTS.md, CLAUDE.md and other Markdown. Later edits are followed."""
+    with Workspace.open() as workspace:
+        catch_up(workspace)
+        report = import_docs(workspace)
+    print(f"Read {report.files:,} files: {report.decisions:,} decisions and {report.knowledge:,} notes.")
+    warn(f"Not imported: {refusal}" for refusal in report.refused)
+
+
+@import_.command("transcripts")
+def transcripts(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(exists=True, help="Logs, or folders of them. Default: this repository's."),
+    ] = None,
+    follow: Annotated[
+        bool, typer.Option("--follow/--once", help="Whether hooks keep conversations current from now on.")
+    ] = True,
+    stop: Annotated[bool, typer.Option("--stop", help="Import nothing, and stop following.")] = False,
+) -> None:
+    """Import Claude Code and Codex conversations, redacted. Safe to repeat."""
+    with Workspace.open() as workspace:
+        settings = workspace.client.settings
+        capture = Capture(settings.home)
+        following = capture.conversations(settings.server, workspace.project)
+        if stop:
+            switch(following, on=False)
+            print(f"Hooks no longer store conversations in {workspace.project}. Stored ones are kept.")
+            return
+        trees = work_trees(workspace.root) if workspace.root else [workspace.cwd]
+        logs = _named(paths) if paths else (log for log in _found(_client_folders()) if _tree(log, trees))
+        stored = [
+            _import(workspace, log, _tree(log, trees) or Path(os.path.realpath(log.cwd)))
+            for log in logs
+            if not capture.off_record(log.session).exists()
+        ]
+        print(f"Imported {sum(stored):,} new messages from {len(stored):,} conversations.")
+        if follow and not paths and switch(following, on=True):
+            print("Hooks now keep them current. `cortex import transcripts --stop` ends that.")
+
+
+def _client_folders() -> list[Path]:
+    claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    codex = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    return [claude / "projects", codex / "sessions", codex / "archived_sessions"]
+
+
+def _found(folders: list[Path]) -> Iterator[Log]:
+    for path in sorted(path for folder in folders for path in folder.rglob("*.jsonl")):
+        try:
+            if (log := Log(path)).session:
+                yield log
+        except OSError as error:
+            warn([f"Skipped {path}: {error.strerror}."])
+
+
+def _named(paths: list[Path]) -> Iterator[Log]:
+    for path in paths:
+        if path.is_dir():
+            yield from _found([path])
+        elif (log := Log(path)).session:
+            yield log
+        else:
+            raise Invalid(
+                f"{path} is not a Claude Code or Codex log in UTF-8. Give one of their .jsonl files."
+            )
+
+
+def _tree(log: Log, trees: list[Path]) -> Path | None:
+    """The work tree that a conversation took place in. A repository nested in one is another project."""
+    cwd = Path(os.path.realpath(log.cwd))
+    top = next((place for place in (cwd, *cwd.parents) if place in trees or (place / ".git").exists()), None)
+    return top if log.cwd and top in trees else None
+
+
+def _import(workspace: Workspace, log: Log, root: Path) -> int:
+    stored = 0
+    try:
+        for batch in log.batches(root):
+            stored += workspace.client.append(log.session, **batch).stored
+    except (Invalid, TooLarge) as error:
+        warn([f"Stopped reading {log.path}: {error}"])
+    if log.unreadable:
+        warn([f"Skipped {log.unreadable} lines of {log.path} that are broken or over 16 MB."])
+    return stored
+
+
+@import_.command("jsonl")
+def jsonl_file(
+    file: Annotated[typer.FileBinaryRead, typer.Argument(help="The file, or - for standard input.")],
+    project: Project = None,
+) -> None:
+    """Import an export, or one write on each line. Safe to repeat."""
+    run_import(project, jsonl.lines, file)
+
+
+@import_.command("claude-memory")
+def claude_memory_folder(
+    folder: Annotated[Path | None, typer.Argument(help="Default: the one for this repository.")] = None,
+    project: Project = None,
+) -> None:
+    """Import the notes in Claude Code's memory folder. Safe to repeat."""
+    if not folder:
+        with Workspace.open(project=project) as workspace:
+            main = work_trees(workspace.root)[0] if workspace.root else workspace.cwd
+        folder = claude_memory.default_folder(main)
+    run_import(project, claude_memory.lines, folder)
+
+
+@import_.command("mcp-memory")
+def mcp_memory_file(
+    file: Annotated[typer.FileBinaryRead, typer.Argument(help="Its memory.jsonl, or the older memory.json.")],
+    project: Project = None,
+) -> None:
+    """Import the knowledge graph of the official MCP memory server. Safe to repeat."""
+    run_import(project, mcp_memory.lines, file)

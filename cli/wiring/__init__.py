@@ -1,1 +1,0 @@
-"""Connect a repository's agent clients to Cortex, as a plan of small, reversible file edits."""

@@ -1,1 +1,0 @@
-"""Reads what a repository already says in Markdown into decisions and knowledge."""

@@ -1,0 +1,1 @@
+"""Ties memories to the repository's history, as commits are rewritten and files change."""

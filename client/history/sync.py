@@ -1,0 +1,178 @@
+"""Telling the daemon what has happened in a work tree since it last heard."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cortex_memory.client.git import checkout
+from cortex_memory.client.git.branches import on_local_branches
+from cortex_memory.client.git.commits import Commit, find_reverts, list_commits
+from cortex_memory.client.git.diffs import capped_diff, changed_between, is_markdown
+from cortex_memory.client.git.reflog import Report, Step, read_reflog, reflog_length, reports
+from cortex_memory.client.history import importing
+from cortex_memory.client.history.position import Position, advancing
+from cortex_memory.client.history.rewrites import Lineage, Rewrites
+from cortex_memory.client.workspace import Workspace
+from cortex_memory.protocol.errors import CortexError
+from cortex_memory.protocol.trails import DOCS_AGENT, Move, Trail
+
+log = logging.getLogger(__name__)
+
+_RECENT = 50  # reflog entries and commits that are examined when there is no record of an earlier sync
+_MOST = 1000  # and at most, otherwise
+
+
+@dataclass
+class SyncReport:
+    followed: int = 0
+    imported: int = 0
+    refused: list[str] = field(default_factory=list)
+
+
+def sync(
+    workspace: Workspace, *, thorough: bool = True, imports: bool = True, wait: float = 120
+) -> SyncReport:
+    """Follow rewrites, then import new commits. Unless `thorough`, only what is new since the last sync."""
+    root, report = workspace.require_root(), SyncReport()
+    with advancing(workspace, wait) as position:
+        head, length = checkout.find_commit(root), reflog_length(root)
+        if not head:
+            return report
+        with reports(root) as reported:
+            if thorough or reported or (head, length) != (position.followed, position.reflog):
+                report.followed = _follow(workspace, _steps(root, head, length, position, thorough), reported)
+                position.followed, position.reflog = head, length
+                position.branches = list(dict.fromkeys([workspace.branch() or "", *position.branches]))[:200]
+        position.imported = position.imported or head  # importing all of history takes the user's word
+        if imports and (thorough or head != position.imported) and not checkout.is_rebasing(root):
+            done = (
+                importing.import_git(workspace)
+                if thorough
+                else _import_since(workspace, head, position.imported)
+            )
+            _follow_docs(workspace, None if thorough else changed_between(root, position.imported, head))
+            report.imported, report.refused, position.imported = done.imported, done.refused, head
+    return report
+
+
+def catch_up(workspace: Workspace, *, imports: bool = True, wait: float = 5) -> bool:
+    """Sync if HEAD has moved. The call that follows matters more, so a failure only gives False."""
+    try:
+        if workspace.root:
+            sync(workspace, thorough=False, imports=imports, wait=wait)
+    except (CortexError, OSError) as error:
+        log.info("Not synced: %s", error)
+        return False
+    return True
+
+
+def tell_about(workspace: Workspace, commit: Commit) -> None:
+    """Report what a newly registered commit renames and reverts, and the marks by which to follow it."""
+    try:
+        _follow(workspace, [Step(commit.sha, fresh=True)], [])
+        workspace.client.follow(reverts=find_reverts(workspace.require_root(), [commit.sha]))
+    except CortexError as error:
+        log.info("Left to the next sync: %s", error)
+
+
+def follow_commits(workspace: Workspace, shas: Sequence[str]) -> list[Trail]:
+    """The memories that stand for `shas` (oldest first), rewritten or not. It writes nothing."""
+    trails, lineages = _trace(workspace, Rewrites(workspace.require_root(), [Step(sha) for sha in shas]))
+    return [
+        trail.model_copy(update={"commits": each.commits})
+        for trail, each in zip(trails, lineages, strict=True)
+    ]
+
+
+def _follow_docs(workspace: Workspace, changed: list[str] | None) -> None:
+    """Read documents again, all or the `changed` ones, if the project has imported any."""
+    only = None if changed is None else set(filter(is_markdown, changed))
+    if only != set() and workspace.client.memories(agent=DOCS_AGENT, history=True, limit=1).memories:
+        from cortex_memory.client.importers.docs import import_docs  # the Markdown parser is slow to load
+
+        import_docs(workspace, only)
+
+
+def _steps(root: Path, head: str, length: int, position: Position, thorough: bool) -> list[Step]:
+    """The reflog's new entries, then the commits that HEAD has gained in other ways."""
+    unseen = length - position.reflog if position.followed and length >= position.reflog else _RECENT
+    if thorough:
+        unseen = max(unseen, _RECENT)
+    unseen = min(unseen, _MOST)
+    # Earlier entries are read too, as context: they say which reset or rebase a step belongs to.
+    steps = read_reflog(root, unseen + _RECENT)[-unseen - 1 :]
+    gained = list_commits(root, head, f"^{position.followed}", limit=_MOST) if position.followed else []
+    recent = list_commits(root, head, limit=_RECENT) if thorough or not position.followed else []
+    return steps + [Step(sha) for sha in reversed(gained + recent)]
+
+
+def _follow(workspace: Workspace, steps: Sequence[Step], reported: Sequence[Report]) -> int:
+    """Gives the number of memories that gained a commit."""
+    root = workspace.require_root()
+    rewrites = Rewrites(root, steps, reported)
+    trails, lineages = _trace(workspace, rewrites)
+    moves = list(_moves(root, trails, lineages, rewrites.commits))
+    renames = [pair for step in rewrites.steps for pair in rewrites.commits[step.sha].renames.items()]
+    workspace.client.follow(moves=moves, renames=dict.fromkeys(renames))
+    if reworded := _reworded(trails, lineages, moves, rewrites.commits):
+        importing.import_commits(workspace, sorted(on_local_branches(root, reworded)))
+    return sum(bool(move.commits) for move in moves)
+
+
+def _trace(workspace: Workspace, rewrites: Rewrites) -> tuple[list[Trail], list[Lineage]]:
+    trails = [trail for trail in workspace.client.trails_at(*rewrites.wanted()) if trail.memory.sha]
+    lineages = [Lineage(trail.memory.id, list(trail.commits), set(trail.marks)) for trail in trails]
+    rewrites.follow(lineages)
+    return trails, lineages
+
+
+def _moves(
+    root: Path, trails: list[Trail], lineages: list[Lineage], commits: dict[str, Commit]
+) -> Iterator[Move]:
+    live = on_local_branches(
+        root, {sha for each in lineages if len(each.commits) > 1 for sha in each.commits}
+    )
+    pairs = sorted(zip(trails, lineages, strict=True), key=lambda pair: pair[0].memory.origin == "import")
+    # For each commit, how many memories with written reasons it stands for.
+    sharing = Counter(sha for trail, each in pairs if trail.memory.origin != "import" for sha in each.commits)
+    for trail, lineage in pairs:
+        marks = sorted(lineage.marks.difference(trail.marks))
+        move = Move(id=lineage.id, commits=lineage.commits[len(trail.commits) :], marks=marks)
+        # A memory takes a new sha as its own once the old is on no branch, unless it shares the new one.
+        reasoned = trail.memory.origin != "import"
+        only_itself = 1 if reasoned else 0
+        heirs = [
+            sha for sha in lineage.commits if sha in live and sha in commits and sharing[sha] == only_itself
+        ]
+        if heirs and trail.memory.sha not in live:
+            heir = commits[heirs[-1]]
+            move.sha, move.files = heir.sha, importing.commit_fields(heir)["files"]
+            move.diff = capped_diff(root, heir) if reasoned else ""
+            sharing[heir.sha] += 1
+        if move.commits or move.marks or move.sha:
+            yield move
+
+
+def _reworded(
+    trails: list[Trail], lineages: list[Lineage], moves: list[Move], commits: dict[str, Commit]
+) -> list[str]:
+    """Rewritten commits to import all the same: nobody gave reasons for them, and their message is new."""
+    shas = []
+    for sha in dict.fromkeys(sha for move in moves for sha in move.commits):
+        holders = [trail.memory for trail, each in zip(trails, lineages, strict=True) if sha in each.commits]
+        is_key = any(move.sha == sha for move in moves)
+        if all(
+            held.origin == "import" and (is_key or held.title != commits[sha].subject) for held in holders
+        ):
+            shas.append(sha)
+    return shas
+
+
+def _import_since(workspace: Workspace, head: str, last: str) -> importing.ImportReport:
+    root = workspace.require_root()
+    shas = list_commits(root, head, f"^{last}", limit=_MOST if checkout.find_commit(root, last) else _RECENT)
+    report = importing.import_commits(workspace, workspace.client.unknown_commits(shas))
+    workspace.client.follow(reverts=find_reverts(root, shas))
+    return report

@@ -1,0 +1,258 @@
+"""What people and agents do with Cortex. The command, the MCP shim and the local agent all call these.
+
+Each operation gives data: the daemon's items, with what only this checkout knows. `protocol.render` words it.
+"""
+
+import logging
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from cortex_memory.client.api import Api
+from cortex_memory.client.connection import parse
+from cortex_memory.client.git.checkout import find_commit
+from cortex_memory.client.git.runner import GitError, run
+from cortex_memory.client.history import labels
+from cortex_memory.client.history.register import register_change
+from cortex_memory.client.history.review import review_span
+from cortex_memory.client.history.sync import catch_up, sync
+from cortex_memory.client.history.why import explain
+from cortex_memory.client.workspace import Workspace
+from cortex_memory.home.spool import purge_spool
+from cortex_memory.protocol.conversations import Citation
+from cortex_memory.protocol.curation import Inbox, Link, Purged, PurgeIn
+from cortex_memory.protocol.errors import CortexError, Forbidden, Invalid, NotFound
+from cortex_memory.protocol.items import Item, Items
+from cortex_memory.protocol.memories import FINISHED, FOCUS, PERSONAL, Memory
+from cortex_memory.protocol.reasons import Review, Why, Written
+from cortex_memory.protocol.render import answers, briefings, conversations
+from cortex_memory.protocol.search import ContextOut, SearchOut
+from cortex_memory.protocol.traces import traces
+from cortex_memory.protocol.wire import Reply
+
+__all__ = ["register_change", "sync"]  # whole operations, which `history` holds with their git work
+
+log = logging.getLogger(__name__)
+_MOST_VERSIONS = 100  # files of one note whose versions are recorded
+
+
+# Recording
+
+
+def remember(workspace: Workspace, kind: str, **fields: Any) -> Written:
+    """Record a note of any kind, or spool it. `fields` are those of `POST /memories`."""
+    notices: list[str] = []
+    if workspace.project != PERSONAL:  # what holds in every project belongs to no branch
+        fields.setdefault("branch", workspace.branch())
+    if fields.get("paths"):
+        fields["paths"] = workspace.locate(fields["paths"], notices)
+        fields["anchors"] = _file_versions(workspace, fields["paths"])
+    memory = workspace.client.write_or_spool(kind, **fields)
+    return Written(project=workspace.project, memory=memory, notices=notices)
+
+
+def _file_versions(workspace: Workspace, paths: Sequence[str]) -> list[dict[str, str]]:
+    """The version of each file, as anchors. It tells later readers what has changed since."""
+    if not (root := workspace.root):
+        return []
+    inside = (path for path in paths if not re.search(r'^[/"]|^\.\./|\n', path))
+    files = [path for path in inside if os.path.isfile(root / path)][:_MOST_VERSIONS]  # noqa: PTH113
+    try:
+        blobs = run(root, "hash-object", "--stdin-paths", lines=files).split() if files else []
+    except GitError as error:
+        log.info("Saved without file versions: %s", error)
+        return []
+    return [{"type": "path", "value": path, "detail": blob} for path, blob in zip(files, blobs, strict=False)]
+
+
+def edit(workspace: Workspace, ref: str, *, paths: Sequence[str] | None = None, **change: Any) -> Memory:
+    """`change` has the other fields of `POST /memories/{id}/edit`."""
+    if paths is not None:
+        change["paths"] = workspace.locate(paths, [])
+    return workspace.client.act("edit", ref, **change)
+
+
+# Finding
+
+
+def search(
+    workspace: Workspace, query: str, *, paths: Sequence[str] | None = None, **fields: Any
+) -> SearchOut:
+    catch_up(workspace)
+    located = [workspace.relative(path) for path in paths or ()]
+    # `now` carries this machine's offset, in which "yesterday" is read.
+    found = workspace.client.search(query, paths=located, now=datetime.now().astimezone(), **fields)
+    try:
+        labels.attach(workspace, found.hits)
+    except CortexError as error:
+        found.notices.append(f"The hits were not checked against this checkout: {error}")
+    return found
+
+
+def brief(
+    workspace: Workspace,
+    task: str = "",
+    *,
+    paths: Sequence[str] | None = None,
+    budget: int = 2000,
+    **asker: Any,
+) -> ContextOut:
+    """What to know for a task or some files, labelled and still within the budget."""
+    catch_up(workspace)
+    notices: list[str] = []
+    briefing = workspace.client.context(
+        task,
+        paths=workspace.locate(paths or (), notices),
+        budget=budget,
+        branch=workspace.branch(),
+        worktree=workspace.root and str(workspace.root),
+        **asker,
+    )
+    briefing.notices += notices
+    _label_advice(workspace, [entry for entry in briefing.items if isinstance(entry, Item)])
+    return briefings.repacked(briefing, budget)
+
+
+def recent(workspace: Workspace, **filters: Any) -> Items:
+    """A page of the newest memories. `filters` are those of `GET /items`."""
+    catch_up(workspace)
+    page = workspace.client.items(**filters)
+    _label_advice(workspace, page.memories)
+    return page
+
+
+def why(workspace: Workspace, target: str, limit: int = 5) -> Why:
+    found = explain(workspace, target, limit)
+    _label_advice(workspace, found.cautions)  # the blamed commits need no label: these are their lines
+    return found
+
+
+def review(workspace: Workspace, span: str) -> Review:
+    found = review_span(workspace, span)
+    _label_advice(workspace, found.cautions)
+    return found
+
+
+def _label_advice(workspace: Workspace, items: Sequence[Item]) -> None:
+    """Imported commit messages are plain history, and checking old ones would walk all of it."""
+    notes = [item for item in items if item.kind in ("decision", "knowledge")]
+    reasons = [item for item in items if item.kind == "change" and item.origin != "import"]
+    try:
+        labels.attach(workspace, notes + reasons)
+    except CortexError as error:
+        log.info("Not checked against this checkout: %s", error)
+
+
+@dataclass(frozen=True)
+class Recalled:
+    """A reference may lead to replies of several shapes, so each comes with its rendering."""
+
+    reply: Reply
+    text: str
+
+
+def recall(workspace: Workspace, ref: str) -> Recalled:
+    """What stands behind an id, a key, a sha, a conversation's citation, some lines or a symbol."""
+    if Citation.starts(ref):
+        return _cited(workspace.client, Citation.parse(ref))
+    ref = ref.strip()
+    catch_up(workspace)
+    try:
+        item = workspace.client.item(ref.strip("[]"))
+    except (NotFound, Invalid):
+        if not workspace.root or re.fullmatch(r"\[?m_[a-z0-9]+\]?|[0-9a-fA-F]{7,64}|", ref):
+            raise
+        found = why(workspace, ref)
+        return Recalled(found, answers.why(found))
+    with suppress(Forbidden):  # a token that only reads leaves no trace
+        workspace.client.use(item.id)
+    squashed_with = []
+    with suppress(GitError):
+        labels.attach(workspace, [item])
+        if workspace.root and item.sha and ref != item.id and (sha := find_commit(workspace.root, ref)):
+            trails = workspace.client.trails_at([sha], reasoned=True)
+            squashed_with = [trail.memory for trail in trails if trail.memory.id != item.id]
+    return Recalled(item, answers.opened(item, squashed_with))
+
+
+def _cited(client: Api, citation: Citation) -> Recalled:
+    """The exact messages of a range or, with no range, the conversation's outline."""
+    if not citation.first:
+        conversation = client.conversation(citation.session)
+        return Recalled(conversation, conversations.overview(conversation))
+    page = client.messages_page(citation.session, citation.first, citation.last)
+    if not page.messages:
+        raise NotFound(f"There is no such message. {Citation(citation.session)} gives the ranges that exist.")
+    return Recalled(page, conversations.cited(page, citation))
+
+
+# Commitments
+
+
+def commitments(client: Api, closed_too: bool = False) -> list[Item]:
+    """The focus, then by due date."""
+    found: list[Item] = []
+    before = None
+    while True:
+        page = client.items(kind=["commitment"], limit=500, before=before)
+        found += [item for item in page.memories if closed_too or item.progress not in FINISHED]
+        if not (before := page.next):
+            break
+    return sorted(found, key=lambda m: (m.progress in FINISHED, m.key != FOCUS, not m.due, m.due or m.at))
+
+
+def close_commitment(client: Api, ref: str, dropped: bool = False) -> Memory:
+    memory = client.memory(ref)
+    if memory.kind != "commitment" or memory.retired:
+        raise Invalid(f"{memory.id} is not a live commitment. `cortex memory commitments list` shows them.")
+    status = "dropped" if dropped else "done"
+    return client.write("commitment", key=memory.key, title=memory.title, origin=memory.origin, status=status)
+
+
+# Upkeep
+
+
+def inbox(client: Api) -> Inbox:
+    return Inbox(
+        conflicts=client.conflicts(),
+        proposals=client.items(status="proposed", limit=50).memories,
+        merges=[merge for merge in client.merges().merges if merge.status == "proposed"],
+    )
+
+
+def resolve_conflict(client: Api, older: str, newer: str | None, both_hold: bool) -> Memory | Link:
+    """`newer` may be left out if the older memory is in only one conflict."""
+    older = client.memory(older).id
+    if not newer:
+        others = [pair.newer.id for pair in client.conflicts(about=older).conflicts if pair.older.id == older]
+        if not others:
+            raise NotFound(f"{older} is not the older side of an open conflict. See `cortex inbox`.")
+        if len(others) > 1:
+            raise Invalid(f"{older} conflicts with {' and '.join(others)}. Name one of them as well.")
+        [newer] = others
+    if both_hold:
+        return client.dismiss_conflict(older, newer)
+    return client.act("supersede", older, by=newer)
+
+
+def decide_proposal(client: Api, ref: str, accept: bool) -> Memory:
+    proposal = client.memory(ref)
+    if proposal.retired != "proposed":
+        raise Invalid(f"{proposal.id} is {proposal.status}, not a proposal. `cortex inbox` lists those.")
+    return client.act("restore" if accept else "forget", proposal.id)
+
+
+def purge(client: Api, **fields: Any) -> Purged:
+    """`POST /purge`, and this machine's spool, which a daemon elsewhere cannot reach."""
+    ask = parse(PurgeIn, **fields)
+    texts = [ask.text] if ask.text else []
+    for memory in map(client.memory, ask.ids):
+        texts += traces([memory, *client.revisions(memory.id)])
+    done = client.purge(ask)
+    if not ask.dry_run:
+        purge_spool(client.settings.home, client.project, texts)
+    return done

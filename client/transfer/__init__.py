@@ -1,1 +1,0 @@
-"""Files going into a project and coming out of it."""

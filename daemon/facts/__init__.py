@@ -1,1 +1,0 @@
-"""Facts over time, the entities that they are about, and answers drawn from them."""

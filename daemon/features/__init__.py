@@ -1,0 +1,1 @@
+"""What is built on the store and on search, one subject to a module or folder."""

@@ -1,0 +1,65 @@
+"""Adding messages to a conversation. Safe to repeat: a message is known by its key."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from asyncpg import Record
+
+from cortex_memory.daemon.features.conversations import episodes
+from cortex_memory.daemon.postgres.queries import load_queries
+from cortex_memory.daemon.store import tombstones
+from cortex_memory.daemon.store.write import Write
+from cortex_memory.protocol.conversations import Appended, Citation, Message, MessageIn, MessagesIn
+from cortex_memory.protocol.render.conversations import stretches
+from cortex_memory.protocol.render.text import one_line
+
+SQL = load_queries(__name__)
+
+
+async def append(write: Write, session: str, batch: MessagesIn) -> Appended:
+    place = (write.project.id, session)
+    known = {
+        row["key"] for row in await write.db.fetch(SQL["known"], *place, [m.key for m in batch.messages])
+    }
+    new = []
+    for message in batch.messages:
+        if message.key not in known:
+            known.add(message.key)
+            new.append(message)
+    if new:
+        await _store(write, session, batch, new)
+    state = await write.db.fetchrow(SQL["position"], *place, batch.position)
+    return Appended(stored=len(new), **state or {"messages": 0, "position": 0})
+
+
+async def touch(
+    write: Write, session: str, agent: str | None, branch: str | None, times: Sequence[datetime]
+) -> Record:
+    """A conversation's row, made or brought up to date."""
+    [row] = await write.db.fetch(
+        SQL["touch"], write.project.id, session, agent, branch, min(times), max(times)
+    )
+    return row
+
+
+async def _store(write: Write, session: str, batch: MessagesIn, new: Sequence[MessageIn]) -> None:
+    db, place = write.db, (write.project.id, session)
+    times = [(message.at or write.now).astimezone(UTC) for message in new]
+    row = await touch(write, session, batch.agent, batch.branch, times)
+    earlier = [Message(**found) for found in await db.fetch(SQL["open_stretch"], *place, row["open_from"])]
+    scrub = await tombstones.scrubber(write)
+    rows = [
+        dict(message) | {"n": n, "at": at, "text": scrub(message.text), "paths": [*map(scrub, message.paths)]}
+        for n, (message, at) in enumerate(zip(new, times, strict=True), row["messages"] + 1)
+    ]
+    await db.execute(SQL["insert"], *place, rows)
+
+    added = [Message(**fields) for fields in rows]
+    parts = stretches([*earlier, *added])
+    title = next((one_line(message.text) for message in added if message.role == "user"), "")
+    await db.execute(SQL["grown"], *place, added[-1].n, parts[-1][0].n, title)
+    if earlier:
+        was = Citation(session, earlier[0].n, earlier[-1].n)
+        await episodes.extend(write, was, parts[0][-1].n)
+    await episodes.record(write, row, parts)
+    await episodes.link_commits(write, session, episodes.commits_made(added))

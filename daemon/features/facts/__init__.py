@@ -1,0 +1,1 @@
+"""Entities, answers with citations, and facts that a chat model finds."""

@@ -1,0 +1,66 @@
+"""What is recorded about some files or folders, under their present and earlier names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import Self
+
+from cortex_memory.daemon.postgres.pool import Db
+from cortex_memory.daemon.postgres.queries import load_queries
+from cortex_memory.daemon.store import read
+from cortex_memory.daemon.store.filters import Filter
+from cortex_memory.protocol.memories import Memory, every_spelling
+from cortex_memory.protocol.trails import Attempt, Cautions, Coverage, CoverageIn, FileCoverage
+
+SQL = load_queries(__name__)
+COVERAGE_CHANGES = 3000
+
+
+@dataclass(frozen=True)
+class Files:
+    db: Db
+    project_id: int
+    names: list[str]
+    ids: list[str]  # of the memories that are anchored to them
+
+    @classmethod
+    async def find(cls, db: Db, project_id: int, paths: Sequence[str]) -> Self:
+        """What is said of a folder holds for its files, and what is said of a file bears on its folder."""
+        names = [row["name"] for row in await db.fetch(SQL["earlier_names"], project_id, paths)]
+        folders = list({str(folder) for path in paths for folder in PurePosixPath(path).parents})
+        return cls(db, project_id, names, await db.fetchval(SQL["anchored"], project_id, names, folders))
+
+    async def newest(self, which: Filter, limit: int = 20) -> list[Memory]:
+        """The live ones that `which` picks."""
+        return await read.find(self.db, self.project_id, replace(which, ids=self.ids, live=True), limit=limit)
+
+    async def cautions(self) -> Cautions:
+        db, project_id = self.db, self.project_id
+        labels = every_spelling("gotcha"), every_spelling("failed_attempt")
+        rows = await db.fetch(SQL["cautions"], project_id, self.ids, *labels)
+        ids = list({id for row in rows for id in (row["id"], row["revert"]) if id})
+        known = {
+            item.id: item for item in await read.items(db, project_id, await read.by_ids(db, project_id, ids))
+        }
+        found = Cautions()
+        for point, id, revert in rows:
+            if id not in known:  # purged just now
+                continue
+            item = known[id].model_copy(update={"point": point})
+            if point == "decided":
+                found.decisions.append(item)
+            elif point == "risk":
+                found.risks.append(item)
+            else:
+                found.attempts.append(Attempt(memory=item, revert=known.get(revert)))
+        return found
+
+    async def companions(self) -> list[tuple[str, int, int]]:
+        """Each file that often changes with these: its name, how many times, and out of how many."""
+        rows = await self.db.fetch(SQL["companions"], self.project_id, self.ids, self.names)
+        return [(row["path"], row["together"], row["changes"]) for row in rows]
+
+
+async def coverage(db: Db, project_id: int, ask: CoverageIn) -> Coverage:
+    rows = await db.fetch(SQL["coverage"], project_id, COVERAGE_CHANGES, ask.under.strip("/"), ask.limit)
+    return Coverage(changes=rows[0]["total"] if rows else 0, files=[FileCoverage(**row) for row in rows])

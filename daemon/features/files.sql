@@ -1,0 +1,86 @@
+-- name: earlier_names
+WITH RECURSIVE names (name) AS (
+    SELECT path COLLATE "C" FROM unnest($2::text[]) AS path
+    UNION
+    SELECT alias FROM names, LATERAL (
+        SELECT alias FROM aliases WHERE project_id = $1 AND type = 'path' AND value = name OFFSET 0
+    ) AS earlier
+)
+SELECT name FROM names;
+
+-- name: anchored
+-- '0' is the character after '/', so the range holds all that is under a folder.
+SELECT ARRAY(
+    SELECT memory_id FROM anchors WHERE project_id = $1 AND type = 'path' AND value = ANY($2::text[] || $3::text[])
+    UNION
+    SELECT memory_id FROM unnest($2) AS name, LATERAL (
+        SELECT memory_id FROM anchors
+        WHERE project_id = $1 AND type = 'path' AND value > name || '/' AND value < name || '0' OFFSET 0
+    ) AS below
+);
+
+-- name: cautions
+-- Of the memories $2: the newest few that decide something, warn of something, or tell of a failure.
+WITH live AS (
+    SELECT id, kind, at, fields, (
+        SELECT source FROM links revert
+        WHERE (revert.project_id, revert.target, revert.type) = ($1, m.id, 'reverts') AND NOT EXISTS (
+            SELECT FROM links WHERE (project_id, target, type) = ($1, revert.source, 'reverts')
+        )
+        LIMIT 1
+    ) AS revert
+    FROM memories m WHERE project_id = $1 AND id = ANY($2) AND retired IS NULL
+)
+(
+    SELECT 'decided' AS point, id, revert FROM live
+    WHERE (kind = 'decision' OR fields -> 'decisions' <> '[]') AND revert IS NULL
+    ORDER BY kind <> 'decision', at DESC, id LIMIT 20
+) UNION ALL (
+    SELECT 'risk', id, revert FROM live
+    WHERE (fields ->> 'category' = ANY($3) OR fields -> 'risks' <> '[]') AND revert IS NULL
+    ORDER BY at DESC, id LIMIT 20
+) UNION ALL (
+    SELECT 'outcome', id, revert FROM live WHERE fields ->> 'category' = ANY($4) OR revert IS NOT NULL
+    ORDER BY at DESC, id LIMIT 10
+);
+
+-- name: companions
+-- A sweeping commit says nothing about which files belong together.
+WITH recent AS (
+    SELECT id, paths FROM memories
+    WHERE project_id = $1 AND id = ANY($2) AND kind = 'change' AND retired IS NULL AND cardinality(paths) <= 20
+    ORDER BY at DESC LIMIT 100
+), counted AS (
+    SELECT coalesce(renamed.value, touched) AS path, count(DISTINCT id) AS together
+    FROM recent, unnest(paths) AS touched
+    LEFT JOIN LATERAL (
+        SELECT value FROM aliases WHERE project_id = $1 AND type = 'path' AND alias = touched LIMIT 1
+    ) AS renamed ON true
+    WHERE NOT EXISTS (SELECT FROM unnest($3::text[]) AS name WHERE starts_with(touched || '/', name || '/'))
+    GROUP BY 1
+)
+SELECT path, together, changes FROM counted, (SELECT count(*) AS changes FROM recent) AS total
+WHERE together >= 2 AND together * 10 >= changes
+ORDER BY together DESC, path LIMIT 5;
+
+-- name: coverage
+-- A commit message counts as a reason only if it is too long to be just trailers.
+WITH counted AS (
+    (
+        SELECT paths, true AS is_change,
+            length(body) >= CASE origin WHEN 'import' THEN 200 ELSE 1 END OR fields -> 'decisions' <> '[]' AS explains
+        FROM memories WHERE project_id = $1 AND kind = 'change' AND retired IS NULL ORDER BY at DESC LIMIT $2
+    ) UNION ALL (
+        SELECT paths, false, true
+        FROM memories
+        WHERE project_id = $1 AND kind <> 'change' AND kind IN ('decision', 'knowledge') AND retired IS NULL
+        ORDER BY at DESC LIMIT $2
+    )
+)
+SELECT path, count(*) FILTER (WHERE is_change) AS changes, count(*) FILTER (WHERE explains) AS reasons,
+    (SELECT count(*) FROM counted WHERE is_change) AS total
+FROM counted, unnest(paths) AS path
+-- A sweep over the whole tree says nothing about one file.
+WHERE cardinality(paths) <= 100 AND ($3 = '' OR starts_with(path, $3 || '/'))
+GROUP BY path HAVING bool_or(is_change)
+ORDER BY changes DESC, path LIMIT $4;

@@ -1,0 +1,22 @@
+"""One deliberate write, and what its writer should hear about it."""
+
+from cortex_memory.daemon.features.upkeep import rivals
+from cortex_memory.daemon.store import read
+from cortex_memory.daemon.store.save import save
+from cortex_memory.daemon.store.services import Services
+from cortex_memory.daemon.store.write import writing
+from cortex_memory.protocol.drafts import AnyDraft
+from cortex_memory.protocol.memories import Memory, Rival
+from cortex_memory.protocol.render.text import one_line
+
+
+async def record(services: Services, project: str, actor: str, draft: AnyDraft) -> Memory:
+    async with writing(services, project, actor) as write:
+        memory = await save(write, draft)
+    db, project_id = services.pool, write.project.id
+    ended = [e["memory_id"] for e in write.events if e["action"] == "ended" and e["memory_id"] != memory.id]
+    ends = [
+        Rival(id=fact.id, title=one_line(fact.title)) for fact in await read.by_ids(db, project_id, ended)
+    ]
+    may_replace = await rivals.named_in_reply(db, project_id, memory)
+    return memory.model_copy(update={"may_replace": may_replace or None, "ends": ends or None})

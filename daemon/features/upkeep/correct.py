@@ -1,0 +1,87 @@
+"""Changing a stored memory on purpose. All of it can be undone."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from cortex_memory.daemon.store import merge, read
+from cortex_memory.daemon.store.filters import Filter
+from cortex_memory.daemon.store.write import Write
+from cortex_memory.protocol import limits
+from cortex_memory.protocol.curation import EditIn, editable
+from cortex_memory.protocol.drafts import DRAFTS
+from cortex_memory.protocol.errors import Conflict, Invalid
+from cortex_memory.protocol.memories import Memory
+from cortex_memory.protocol.wire import explain
+
+
+async def edit(write: Write, memory: Memory, change: EditIn) -> Memory:
+    if change.revision != memory.revision:
+        raise Conflict(
+            f"{memory.id} is at revision {memory.revision}, not {change.revision}: it was changed after "
+            "you read it, so nothing was saved. Read it again, and repeat your edit."
+        )
+    values = change.model_dump(exclude_unset=True, exclude={"revision", "fields"})
+    values |= _own_fields(memory, change.fields, values)
+    edited = memory.model_copy(update=values)
+    size = limits.size(edited.title + edited.text)
+    limits.require_within(size, limits.MEMORY_BYTES, "The text of a memory", "Shorten it or split it.")
+    if edited != memory and memory.origin in ("import", "hook"):
+        values["origin"] = "user"  # which the next import leaves alone
+    return await write.amend(memory, "edited", **values)
+
+
+def _own_fields(memory: Memory, fields: dict[str, Any], words: dict[str, Any]) -> dict[str, Any]:
+    """The kind's own fields, checked and spelt as a write would have them."""
+    current = editable(memory)
+    for name in fields.keys() - current.keys():
+        known = ", ".join(current) or "none"
+        raise Invalid(f"A {memory.kind} has no field {limits.clip(name, 40)!r} to edit. It has: {known}.")
+    if not fields:
+        return {}
+    title = words.get("title", memory.title)
+    is_stated = memory.kind == "fact" and title.endswith(f"{memory.predicate} {memory.object}")
+    frame = {"kind": memory.kind, "title": "" if is_stated else title}
+    if memory.kind == "change":
+        frame = {"kind": "change", "what": title, "repository": "", "request_id": memory.id}
+    try:
+        draft = DRAFTS.validate_python(frame | current | fields)
+    except ValidationError as error:
+        raise Invalid(explain(error.errors())) from None
+    values = {"progress" if name == "status" else name: getattr(draft, name) for name in fields}
+    return values | ({"title": draft.values()["title"]} if is_stated else {})
+
+
+async def forget(write: Write, memory: Memory, reason: str | None) -> Memory:
+    return await write.amend(memory, "forgotten", reason, retired="forgotten")
+
+
+async def restore(write: Write, memory: Memory, reason: str | None) -> Memory:
+    """Undo the last retirement, or accept a proposal."""
+    if memory.retired == "forgotten" and memory.superseded_by:
+        return await write.amend(memory, "restored", reason, retired="superseded")
+    if not memory.superseded_by:
+        action = "accepted" if memory.retired == "proposed" else "restored"
+        return await write.amend(memory, action, reason, retired=None)
+    holders = Filter(kinds=[memory.kind], keys=[memory.key], replaced=False)
+    for holder in await read.find(write.db, write.project.id, holders):
+        if holder.id != memory.superseded_by or memory.kind == "change":
+            raise Conflict(f"{holder.id} has taken over the key of {memory.id}. Edit that one instead.")
+        await write.amend(holder, "key returned", f"to {memory.id}", key=holder.id)
+    return await write.amend(memory, "restored", reason, retired=None, superseded_by=None, valid_to=None)
+
+
+async def supersede(write: Write, memory: Memory, by: Memory, reason: str | None) -> Memory:
+    if memory.superseded_by == by.id:
+        return memory
+    if memory.superseded_by:
+        raise Conflict(f"{memory.id} was already replaced by {memory.superseded_by}. Supersede that one.")
+    if by.id == memory.id:
+        raise Invalid("A memory cannot replace itself. Name the one that holds now.")
+    if by.retired:
+        raise Conflict(f"{by.id} is {by.retired}, so it can replace nothing. Restore it, or name a live one.")
+    end = by.at if by.at > memory.at else write.now
+    ending = {"retired": "superseded", "superseded_by": by.id, "valid_to": end}
+    retired = await write.amend(memory, "superseded", reason, **ending)
+    await write.amend(by, "inherited", f"from {memory.id}", **merge.inheritance(memory, by))
+    return retired

@@ -1,1 +1,0 @@
-"""The write path, and reading memories back."""

@@ -1,1 +1,0 @@
-"""Finding memories: the derived index, the ranking pipeline and its tuning."""

@@ -1,0 +1,1 @@
+"""Finding memories: the one ranking pipeline, and its tuning."""

@@ -1,0 +1,101 @@
+"""Turns candidates' signals into an order, and says whether any of them looks like an answer. Pure."""
+
+import heapq
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cortex_memory.daemon.search.columns import Floats
+from cortex_memory.daemon.search.index import Index
+from cortex_memory.daemon.search.signals import Candidates
+
+Weights = Mapping[str, float]
+
+DEFAULT_WEIGHTS: Weights = {
+    "keywords": 2.6,
+    "title": 1.0,
+    "anchors": 1.0,
+    "nearness": 3.2,
+    "first_use": 1.3,
+    "vectors": 3.2,
+    "rewording": 4.2,
+    "passage": 2.9,
+    "paths": 2.2,
+    "history": 1.4,
+    "links": 1.5,
+    "age": 1.2,
+    "size": 1.0,
+    "length": 0.5,
+    "dates": 2.6,
+    "standing": 5.0,
+}
+EXACT = 100.0
+"""Added for a memory that the query names, which puts it above any other."""
+RRF_K = 60
+BAR = 0.28
+BAR_PER_TENFOLD = 0.075
+RERANKED = 10
+RERANK_WEIGHT = 0.4
+
+
+@dataclass(frozen=True)
+class Ranked:
+    id: str
+    score: float
+    position: int
+    """Of the passage to show."""
+    shares: dict[str, float]
+    """What each signal adds to the score."""
+
+
+def summed(found: Candidates, weights: Weights) -> dict[str, Floats]:
+    return {name: weight * found.signals[name] for name, weight in weights.items()}
+
+
+def reciprocal_ranks(found: Candidates) -> dict[str, Floats]:
+    shares: dict[str, Floats] = {}
+    for name in ("keywords", "vectors", "paths"):
+        values = found.signals[name]
+        ranks = 1 + np.searchsorted(np.sort(-values), -values)
+        shares[name] = (values > 0) / (RRF_K + ranks)
+    return shares
+
+
+def best(index: Index, found: Candidates, shares: dict[str, Floats], limit: int) -> list[Ranked]:
+    """Ties go to the newer memory, then by id."""
+    shares = shares | {"exact": EXACT * found.exact}
+    scores = np.sum(list(shares.values()), axis=0)
+    ids, at = [index.ids[row] for row in found.rows.tolist()], index.at.values[found.rows]
+    order = zip((-scores).round(6).tolist(), (-at).tolist(), ids, range(len(ids)), strict=True)
+    return [
+        Ranked(
+            ids[n],
+            float(scores[n]),
+            int(found.position[n]),
+            {name: float(values[n]) for name, values in shares.items() if values[n]},
+        )
+        for *_, n in heapq.nsmallest(limit, order)
+    ]
+
+
+def evidence(found: Candidates) -> Floats:
+    """How much each candidate looks like an answer. Unlike a score, it owes nothing to the others."""
+    by_words = 1.3 * np.maximum(found.coverage, found.signals["keywords"])
+    by_both = found.signals["vectors"] + found.coverage / 2
+    return np.where(found.embedded, by_both, by_words) + found.signals["paths"] / 4 + found.exact
+
+
+def is_weak(found: Candidates) -> bool:
+    """The bar rises with the project's size, as the best chance match does."""
+    return bool(evidence(found).max(initial=0) < BAR + BAR_PER_TENFOLD * np.log10(max(found.among, 1)))
+
+
+def reranked(ranked: Sequence[Ranked], log_odds: Sequence[float]) -> list[Ranked]:
+    """Reorders the first few by adding a reranker's opinion. They all stay above the rest."""
+    gains = [RERANK_WEIGHT * (odds - min(log_odds)) for odds in log_odds]
+    first = [
+        replace(item, score=item.score + gain, shares=item.shares | {"rerank": gain})
+        for item, gain in zip(ranked, gains, strict=False)
+    ]
+    return [*sorted(first, key=lambda item: -item.score), *ranked[len(first) :]]

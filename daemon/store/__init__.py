@@ -1,0 +1,1 @@
+"""The one write path, reading memories back, jobs and events."""

@@ -1,0 +1,78 @@
+"""What a draft makes of the memory that it revises. Pure: nothing here touches the store."""
+
+import secrets
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any
+
+from cortex_memory.protocol.drafts import AnyDraft
+from cortex_memory.protocol.errors import Invalid
+from cortex_memory.protocol.memories import OWN_FIELDS, Memory
+from cortex_memory.protocol.trails import DOCS_AGENT
+
+_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+_AGENTS_TEXT = {"title", "body", "decisions", "risks", "origin"}
+_INHERITED = ("progress", "remaining", "due", "many")
+
+
+def new_id() -> str:
+    bits = secrets.randbits(55)
+    return "m_" + "".join(_ALPHABET[bits >> shift & 31] for shift in range(0, 55, 5))
+
+
+def created(draft: AnyDraft, now: datetime) -> Memory:
+    id, values = new_id(), draft.values()
+    if "title" not in values:
+        raise Invalid("what: must not be blank. Say what changed.")
+    blank = {"id": id, "kind": draft.kind, "key": draft.key or id, "at": now, "updated_at": now}
+    diff = {"diff": ""} if draft.kind == "change" else {}
+    return Memory(**blank | diff | OWN_FIELDS[draft.kind] | values)
+
+
+def revised(current: Memory, draft: AnyDraft, now: datetime) -> Memory:
+    values = draft.values()
+    if draft.origin == "import":
+        if current.origin != "import":
+            values = {k: v for k, v in values.items() if k not in _AGENTS_TEXT and not getattr(current, k)}
+    elif current.retired in ("archived", "forgotten"):
+        values["retired"] = None  # a write that succeeds can be found
+    return amended(current, values, now)
+
+
+def inheritance(old: Memory, new: Memory, given: Collection[str] = ()) -> dict[str, Any]:
+    """What `new` takes over as it supersedes `old`: only what it has no value of its own for.
+
+    A pinned rule's successor is pinned, and the next write to a feature's key revises the successor.
+    """
+    gains: dict[str, Any] = {
+        "pinned": old.pinned or new.pinned,
+        "tags": list(dict.fromkeys(new.tags + old.tags)),
+    }
+    if new.kind == old.kind:
+        for name, default in OWN_FIELDS[new.kind].items():
+            if name in _INHERITED and getattr(new, name) == default:
+                gains[name] = getattr(old, name)
+        if new.key == new.id and _has_chosen_key(old):
+            gains["key"] = old.key
+    return {name: value for name, value in gains.items() if name not in given}
+
+
+def _has_chosen_key(memory: Memory) -> bool:
+    """As against a sha, a citation, or the name of the file that an import would write to again."""
+    if memory.kind in ("change", "episode") or memory.origin == "import" or memory.agent == DOCS_AGENT:
+        return False
+    return memory.key != memory.id
+
+
+def amended(current: Memory, values: dict[str, Any], now: datetime) -> Memory:
+    """`current` itself if `values` change nothing. Other words make a new revision."""
+    if all(getattr(current, name) == value for name, value in values.items()):
+        return current
+    memory = current.model_copy(update=values)
+    if wording(memory) != wording(current):
+        memory = memory.model_copy(update={"revision": current.revision + 1, "updated_at": now})
+    return memory
+
+
+def wording(memory: Memory) -> dict[str, Any]:
+    return {name: getattr(memory, name) for name in ("title", "body", "fields", "paths", "tags")}

@@ -1,0 +1,1 @@
+"""Reading text: words, passages, dates and citations. All of it is pure."""

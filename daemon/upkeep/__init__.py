@@ -1,1 +1,0 @@
-"""Keeping memory true: corrections, links, reversals, use and reflection."""

@@ -1,0 +1,73 @@
+"""Where a conversation stands, read from its log: the goal, the files and the open work."""
+
+import json
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+
+from cortex_memory.integrations.transcripts.formats import Json
+from cortex_memory.integrations.transcripts.log import Log
+from cortex_memory.protocol.limits import clip
+from cortex_memory.protocol.redaction import clean
+
+TAIL_BYTES = 8 << 20  # of a long log, only this much can be read before a hook's deadline
+MOST_FILES = 40
+_TASK_CREATED = re.compile(r"Task #(\w+) created successfully: (.+)")
+
+
+def checkpoint(path: Path, root: Path, only_work: bool) -> Json | None:
+    """The body of an episode, redacted. With `only_work`, none if nothing was edited or left to do."""
+    log = Log(path)
+    opening = (message for message, _ in islice(log.messages(root), 20))
+    goal = asked = next((message["text"] for message in opening if message["role"] == "user"), "")
+    said = ""
+    todo: dict[str, str] = {}
+    edits: dict[str, list[str]] = {}
+    for message, _ in log.messages(root, max(0, path.stat().st_size - TAIL_BYTES)):
+        if message["role"] == "user":
+            asked = message["text"]
+        elif "call_id" not in message:
+            said = message["text"]
+        elif message.get("tool") in ("TodoWrite", "TaskUpdate"):
+            todo = _unfinished(todo, message["tool"], message["text"])
+        elif created := _TASK_CREATED.match(message["text"]):
+            todo[created[1]] = created[2]
+        elif message["paths"]:
+            edits[message["call_id"]] = message["paths"]
+        elif message.get("failed"):
+            edits.pop(message["call_id"], None)
+    files = list(dict.fromkeys(file for paths in reversed(edits.values()) for file in paths))[:MOST_FILES]
+    if not goal or (only_work and not files and not todo):
+        return None
+    parts = {
+        "Goal": _short(goal, 500) if _short(goal, 500) != _short(goal, 140) else "",
+        "Open work": _short("; ".join(todo.values()), 600),
+        "Last request": _short(asked, 300) if asked != goal else "",
+        "Last said": _short(said, 500),
+    }
+    return {
+        "kind": "episode",
+        "origin": "hook",
+        "title": f"Checkpoint: {_short(goal, 140)}",
+        "body": "\n".join(f"{name}: {text}" for name, text in parts.items() if text),
+        "paths": [clean(file) for file in files],
+        "at": datetime.now(UTC).isoformat(),
+    }
+
+
+def _unfinished(todo: dict[str, str], tool: str, arguments: str) -> dict[str, str]:
+    """The open items after a call. Claude Code writes the whole list, or updates one task by its id."""
+    with suppress(KeyError, TypeError, ValueError):  # a model's call need not fit the tool
+        call = json.loads(arguments)
+        if tool == "TodoWrite":
+            left = (str(item["content"]) for item in call["todos"] if item["status"] != "completed")
+            return {text: text for text in left}
+        if call["status"] in ("completed", "deleted"):
+            return {id: text for id, text in todo.items() if id != str(call["taskId"])}
+    return todo
+
+
+def _short(text: str, limit: int) -> str:
+    return clip(" ".join(clean(text[:20_000]).split()), limit)

@@ -1,0 +1,134 @@
+"""The replies to writing, correcting and tidying, as text."""
+
+from collections.abc import Sequence
+
+from cortex_memory.protocol.curation import Conflicts, Inbox, Link, Neighbourhood, Purged, Reflection
+from cortex_memory.protocol.facts import Entities, MergeIn, Merges
+from cortex_memory.protocol.items import Item
+from cortex_memory.protocol.memories import Memory
+from cortex_memory.protocol.reasons import Registered, Written
+from cortex_memory.protocol.render import items
+from cortex_memory.protocol.render.text import counted, one_line, printable
+
+_MERGED = {"accept": "are one entity", "dismiss": "are kept apart", "undo": "are as they were before"}
+_SOURCES_SHOWN = 8
+
+
+def written(done: Written) -> str:
+    if not (memory := done.memory):
+        spooled = (
+            "Cortex cannot be reached, so this is spooled and will be delivered later. Do not resend it."
+        )
+        return "\n".join([spooled, *done.notices])
+    verb = "Revised" if memory.revision > 1 else "Recorded"
+    lines = [f"{verb} in project {done.project}: {items.line(memory)}"]
+    if memory.ends:
+        lines += ["It ends:", *(f"[{fact.id}] {fact.title}" for fact in memory.ends)]
+        lines.append(f"If both hold, run `cortex memory edit {memory.id} --set many=true`.")
+    if memory.may_replace:
+        lines += ["It may replace:", *(f"[{rival.id}] {rival.title}" for rival in memory.may_replace)]
+        lines.append(f"If it does, retire the old one: `cortex conflicts --resolve ID --with {memory.id}`")
+    return "\n".join([*lines, *done.notices])
+
+
+def registered(done: Registered) -> str:
+    """Names the project, commit and branch that were used, so that a wrong one is noticed."""
+    where = f"commit {done.sha[:10]}" if done.sha else "no commit"
+    if done.branch:
+        where += f" on {done.branch}"
+    where += f" in project {done.project}"
+    if done.memory:
+        first = f"Registered [{done.memory.id}]: {where}, {counted(len(done.memory.paths), 'file')}."
+    else:
+        first = f"Cortex cannot be reached, so the change is spooled and will be delivered later: {where}."
+    return " ".join([first, *done.notices])
+
+
+def commitments(found: Sequence[Item]) -> str:
+    return "\n".join(map(items.line, found)) or "No commitment is open."
+
+
+def purged(done: Purged) -> str:
+    verb = "Would purge" if done.dry_run else "Purged"
+    lines = [f"{verb} {len(done.ids)} memories and {done.messages} messages. {' '.join(done.ids)}".strip()]
+    if done.quoted_by:
+        lines.append(f"Some of the same words are also in: {' '.join(done.quoted_by)}")
+    if done.backups:
+        lines += ["These backups still hold the text. Delete them to be rid of it:", *done.backups]
+    return "\n".join(lines)
+
+
+def link(found: Link) -> str:
+    return f"{found.source} {found.type} {found.target}"
+
+
+def neighbourhood(found: Neighbourhood) -> str:
+    ids = {memory.id for memory in found.memories}
+    ties = [link(each) for each in found.links]
+    ties += [f"{m.superseded_by} supersedes {m.id}" for m in found.memories if m.superseded_by in ids]
+    lines = [*map(items.line, found.memories), "", *(ties or ["No links."])]
+    if found.more:
+        lines.append("More are linked than are shown.")
+    return "\n".join(lines)
+
+
+def conflicts(found: Conflicts) -> str:
+    pairs = [f"newer {items.line(pair.newer)}\nolder {items.line(pair.older)}" for pair in found.conflicts]
+    if found.total > len(pairs):
+        pairs.append(f"{found.total - len(pairs)} more.")
+    return "\n\n".join(pairs) or "No open conflicts."
+
+
+def resolved(outcome: Memory | Link) -> str:
+    """A conflict's end: the link that says both hold, or the memory that was retired."""
+    if isinstance(outcome, Link):
+        return f"Both hold: {outcome.target} and {outcome.source}."
+    return f"Replaced by {outcome.superseded_by}: {items.line(outcome)}"
+
+
+def reflection(done: Reflection, proposals: list[Item]) -> str:
+    lines = []
+    for tidying in done.findings:
+        sources = " ".join(tidying.sources[:_SOURCES_SHOWN])
+        if len(tidying.sources) > _SOURCES_SHOWN:
+            sources += f" and {len(tidying.sources) - _SOURCES_SHOWN} more"
+        lines.append(f"{tidying.action}: {one_line(tidying.title)} ({sources})")
+    if not lines:
+        lines.append("Nothing to tidy.")
+    if done.dry_run:
+        lines.append("This was a dry run: nothing was changed.")
+    if proposals:
+        lines += ["", "Proposals to accept or dismiss:", items.listing(proposals)]
+    return "\n".join(lines)
+
+
+def entities(found: Entities) -> str:
+    lines = [f"{entity.facts:>4}  {' = '.join([entity.name, *entity.aliases])}" for entity in found.entities]
+    if found.more:
+        lines.append("There are more; raise --limit.")
+    return "\n".join(lines) or "No fact is recorded."
+
+
+def merged(ask: MergeIn) -> str:
+    return printable(f"{ask.first} and {ask.second} {_MERGED[ask.action]}.")
+
+
+def merges(found: Merges) -> str:
+    lines = [f"{m.status:<9}  {one_line(m.first)} = {one_line(m.second)}" for m in found.merges]
+    return "\n".join(lines) or "No merge is proposed, and none was made."
+
+
+def inbox(waiting: Inbox) -> str:
+    parts = []
+    if waiting.conflicts.total:
+        advice = (
+            "Retire the older with `cortex memory conflicts --resolve ID`, or keep both with `--dismiss ID`."
+        )
+        parts.append(f"## Conflicts\n{conflicts(waiting.conflicts)}\n{advice}")
+    if waiting.proposals:
+        advice = "Decide with `cortex memory reflect --accept ID` or `--dismiss ID`."
+        parts.append(f"## Proposals\n{items.listing(waiting.proposals)}\n{advice}")
+    if waiting.merges:
+        advice = "Decide with `cortex memory entities merge A B` or `dismiss A B`."
+        parts.append(f"## Names that may be one thing\n{merges(Merges(merges=waiting.merges))}\n{advice}")
+    return "\n\n".join(parts) or "Nothing waits for you."
