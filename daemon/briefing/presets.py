@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from cortex_memory.daemon.briefing import sections
+from cortex_memory.daemon.briefing import relevant, sections
 from cortex_memory.daemon.briefing.sections import Ask, Source
 from cortex_memory.daemon.store import read
 from cortex_memory.protocol.hooks import HookIn
@@ -43,12 +43,12 @@ class Collected:
 def for_context(request: ContextIn) -> list[Source]:
     has_task = bool(request.task.strip())
     if request.paths and has_task:
-        more = [sections.companions, sections.relevant, sections.recent_reasons, sections.open_commitments]
+        more = [sections.companions, relevant.relevant, sections.recent_reasons, sections.open_commitments]
         return [*ALWAYS, *FOR_PATHS, *more]
     if request.paths:
         return [*ALWAYS, *FOR_PATHS, sections.recent_reasons, sections.companions, sections.notes_on_files]
     if has_task:
-        return [*ALWAYS, sections.relevant, sections.open_commitments]
+        return [*ALWAYS, relevant.relevant, sections.open_commitments]
     return [*ALWAYS, *OVERVIEW]
 
 
@@ -65,7 +65,7 @@ def moment(hook: HookIn) -> Moment:
             own = sections.open_features if surveys else sections.lessons
             return Moment(500, [*ALWAYS, sections.decisions, own])
         case "prompt":
-            return Moment(450, always=[sections.for_prompt])
+            return Moment(450, always=[relevant.for_prompt])
         case "read" | "edit":
             return Moment(400, [sections.written_about_files], FOR_PATHS)
         case "commit":

@@ -1,6 +1,5 @@
 """The sections that briefings are made of. Each source takes an `Ask` and gives some of them."""
 
-import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,7 +10,6 @@ from cortex_memory.daemon.features.files import Files
 from cortex_memory.daemon.features.upkeep import links
 from cortex_memory.daemon.postgres.pool import Db
 from cortex_memory.daemon.postgres.queries import load_queries
-from cortex_memory.daemon.search.pipeline import search
 from cortex_memory.daemon.store import projects, read
 from cortex_memory.daemon.store.filters import Filter, Order
 from cortex_memory.daemon.store.services import Services
@@ -26,18 +24,12 @@ from cortex_memory.protocol.memories import (
     Memory,
 )
 from cortex_memory.protocol.render.text import one_line
-from cortex_memory.protocol.search import ContextIn, SearchIn
+from cortex_memory.protocol.search import ContextIn
 from cortex_memory.protocol.trails import DOCS_AGENT, Claim
 
 SQL = load_queries(__name__)
 SOON = timedelta(days=3)
 JUST_NOW = timedelta(hours=2)
-HITS = 20
-PROMPT_HITS = 3
-SHARE_OF_BEST = 0.6  # of the best score, which a further hit needs to come with a prompt
-NEAREST = 3  # shown when nothing looks like an answer
-LINKED_FROM = 5
-SAME_WORDS = 0.85
 SWEEP_FILES = 20
 WARNINGS = 3  # of each sort
 
@@ -185,50 +177,6 @@ async def unexplained(ask: Ask, sha: str) -> list[Section]:
         f"Commit {sha[:10]} has no recorded reason yet. The register_change tool records why, and risks."
     )
     return [Section("Reminder", [Remark(title=reminder)])]
-
-
-# What search finds for the task.
-
-
-async def relevant(ask: Ask) -> list[Section]:
-    """The best hits, then what they link to."""
-    request = ask.request
-    query = SearchIn(query=request.task, paths=request.paths, now=request.now, limit=HITS)
-    found = await search(ask.services, ask.project, query)
-    ask.notices.extend(found.notices)
-    memories = _without_repeats(await read.by_ids(ask.db, ask.project.id, [hit.id for hit in found.hits]))
-    if found.weak:
-        titles = [memory.model_copy(update={"body": "", "paths": []}) for memory in memories[:NEAREST]]
-        return [Section("Nothing recorded bears on this; the nearest", titles)]
-    best = [memory.id for memory in memories[:LINKED_FROM]]
-    linked = await read.by_query(ask.db, SQL["linked"], ask.project.id, best)
-    return [
-        Section("Most relevant", memories),
-        Section("Linked to those", _without_repeats(memories + linked)),
-    ]
-
-
-async def for_prompt(ask: Ask) -> list[Section]:
-    """The few best hits, or none. What this conversation has said itself is no news to it."""
-    if len(ask.request.task.split()) < 2:  # "yes", "continue": they match much and mean nothing
-        return []
-    found = await search(ask.services, ask.project, SearchIn(query=ask.request.task, limit=PROMPT_HITS))
-    if found.weak:
-        return []
-    ids = [hit.id for hit in found.hits if hit.score >= SHARE_OF_BEST * found.hits[0].score]
-    memories = _without_repeats(await read.by_ids(ask.db, ask.project.id, ids))
-    news = [m for m in memories if m.kind != "episode" or m.session != ask.request.session]
-    return [Section("May bear on this prompt", news)]
-
-
-def _without_repeats(memories: Sequence[Memory]) -> list[Memory]:
-    """Drops each memory whose words are nearly those of a better one."""
-    kept: list[tuple[Memory, set[str]]] = []
-    for memory in memories:
-        words = set(re.findall(r"\w+", f"{memory.title} {memory.text}".lower()))
-        if all(len(words & other) <= SAME_WORDS * len(words | other) for _, other in kept):
-            kept.append((memory, words))
-    return [memory for memory, _ in kept]
 
 
 # What to know before touching some files.
