@@ -58,6 +58,10 @@ async def measure(services: Services, project: Project, query: SearchIn) -> Meas
     ]
     asked = (" ".join(words(query.query)), list(filter(None, paths)), shas(query.query))
     [known] = await services.pool.fetch(SQL["prepare"], project.id, *asked)
+    named = known["commits"]
+    if not known["terms"] and (phrase := questions.as_phrase(query.query)):
+        # "don't" is all stop words, and still names the titles that hold it.
+        named = [row["id"] for row in await services.pool.fetch(SQL["titled"], project.id, phrase)]
     encoder, space, vector = services.encoder, None, None
     notices: list[str] = []
     with _or_notice(notices, "Keyword search only."):
@@ -72,7 +76,7 @@ async def measure(services: Services, project: Project, query: SearchIn) -> Meas
     # Nothing below awaits, so the index stands still.
     now, floor = query.now or query.as_of or datetime.now(UTC), space.floor if space else 0
     renames, terms = known["renames"], known["terms"].split()
-    question = questions.question(index, query, now, terms, vector, renames, known["commits"], floor)
+    question = questions.question(index, query, now, terms, vector, renames, named, floor)
     visible = questions.visible(index, query, renames)
     found = signals.measure(index, question, visible)
     weights = {**ranking.DEFAULT_WEIGHTS, **(known["weights"] or {})}

@@ -21,3 +21,12 @@ SELECT stems($2) AS terms,
     ) AS commits,
     coalesce((SELECT vector_seq FROM recall_state WHERE project_id = $1), 0) AS vector_seq,
     (SELECT weights FROM recall_state WHERE project_id = $1) AS weights;
+
+-- name: titled
+-- No index holds stop words, so this reads titles: those of the newest notes and the newest commits.
+SELECT id FROM (
+    (SELECT id, title, at FROM memories WHERE project_id = $1 AND kind <> 'change' ORDER BY at DESC LIMIT 20000)
+    UNION ALL
+    (SELECT id, title, at FROM memories WHERE project_id = $1 AND kind = 'change' ORDER BY at DESC LIMIT 50000)
+) newest
+WHERE title ~* $2 ORDER BY at DESC LIMIT 1000;

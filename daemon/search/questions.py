@@ -17,6 +17,7 @@ from cortex_memory.protocol.search import SearchIn
 MOST_PATHS = 100
 MOST_NAMED_PATHS = 10
 MOST_GIST_WORDS = 300
+MOST_PHRASE_WORDS = 20
 EVERYWHERE = 0.8
 """A name in this share of the memories tells none of them apart."""
 
@@ -29,6 +30,14 @@ def named_paths(query: str) -> list[str]:
         _PATH.fullmatch(word.strip("`'\"()[],:;?!").rstrip("./")) for word in query.split() if len(word) < 300
     )
     return list(dict.fromkeys(match[0].removeprefix("./") for match in found if match))[:MOST_NAMED_PATHS]
+
+
+def as_phrase(query: str) -> str:
+    """A pattern for Postgres that matches the query's words side by side. Empty if it has none."""
+    asked = words(query)[:MOST_PHRASE_WORDS]
+    if not asked or not all(word.isalpha() for word in asked):
+        return ""
+    return r"\m" + r"\W+".join(asked) + r"\M"
 
 
 def gist(index: Index, query: str) -> str:
@@ -56,13 +65,13 @@ def question(
     terms: Sequence[str],
     vector: Floats | None,
     renames: Sequence[tuple[str, str]] = (),
-    commits: Sequence[str] = (),
+    ids: Sequence[str] = (),
     floor: float = 0.0,
 ) -> Question:
-    """`renames` pairs a path with its other names; `commits` are the memories whose sha the query gives."""
+    """`renames` pairs a path with its other names; `ids` are the memories that the query names outright."""
     named = named_paths(search.query)
     groups = {path: _known(index, path, renames) for path in [*search.paths[:MOST_PATHS], *named]}
-    exact = [index.row_of[id] for id in (*commits, search.query.strip()) if id in index.row_of]
+    exact = [index.row_of[id] for id in (*ids, search.query.strip()) if id in index.row_of]
     if named and len(search.query.split()) == 1:
         exact += np.unique(index.paths.rows(*groups[named[0]])).tolist()
     elif not search.query.strip():  # Paths alone: whatever is about them is what was asked for.

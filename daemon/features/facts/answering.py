@@ -148,9 +148,11 @@ def in_time(ask: AskIn, facts: Sequence[Memory]) -> list[Memory]:
     newest = sorted(facts, key=lambda fact: (fact.at, fact.id), reverse=True)
     if ask.as_of:
         return [fact for fact in newest if fact.at <= ask.as_of and _lasts_past(fact, ask.as_of)]
-    if _PAST.search(ask.query):
+    period = dates.period(ask.query, ask.now or datetime.now(UTC))
+    is_before_a_date = period is not None and period[0] == dates.BEGINNING
+    if _PAST.search(ask.query) and not is_before_a_date:
         return newest
-    if period := dates.period(ask.query, ask.now or datetime.now(UTC)):
+    if period:
         return [fact for fact in newest if fact.at < period[1] and _lasts_past(fact, period[0])]
     return [fact for fact in newest if not fact.retired]
 

@@ -82,6 +82,15 @@ def test_a_query_is_never_syntax(cortex, query):
     assert cortex.search(query).weak
 
 
+@pytest.mark.parametrize("query", ["don't", "Don\u2019t", "do not"])
+def test_stop_words_alone_find_the_title_that_holds_them(plain, query):
+    wanted = "Do not retry" if query == "do not" else "Workers don't retry"
+    for title in ("Workers don't retry", "Do not retry", "London tariffs", "Undo notes"):
+        note(plain, title)
+    found = plain.search(query)
+    assert ([hit.title for hit in found.hits], found.weak) == ([wanted], False)
+
+
 def test_huge_odd_text_is_stored_and_found(plain):
     distinct = " ".join(f"w{n:x}z" for n in range(20_000))
     note(plain, "Odd", body=f"{distinct} {'QUJD' * 20_000} needle")
