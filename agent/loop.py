@@ -9,11 +9,12 @@ from typing import Literal
 from cortex_memory.agent import files, memory, shell
 from cortex_memory.agent.conversation import Conversation
 from cortex_memory.agent.desk import Desk
-from cortex_memory.agent.model import Call, Model
+from cortex_memory.agent.model import Model
 from cortex_memory.agent.prompt import BYTES_PER_TOKEN, cost
 from cortex_memory.agent.undo import Journal
 from cortex_memory.client.tools import FunctionTool
 from cortex_memory.client.workspace import Workspace
+from cortex_memory.protocol.chat import Call
 from cortex_memory.protocol.conversations import Citation
 from cortex_memory.protocol.errors import CortexError, Invalid, TooLarge
 from cortex_memory.protocol.limits import clip, size

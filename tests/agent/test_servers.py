@@ -1,12 +1,15 @@
 """What real servers send, and what they refuse."""
 
 import json
+import threading
 
 import pytest
 
 from cortex_memory.agent.conversation import Conversation
 from cortex_memory.agent.loop import Caps
+from cortex_memory.agent.model import Model, Stopped
 from cortex_memory.protocol.errors import Unavailable
+from tests.chats import chat_server, refusal
 
 
 def call(id, path):
@@ -25,10 +28,37 @@ def test_parallel_calls_that_share_an_index_stay_apart(agent, script):
     assert [result[:4] for result in script.results] == ["a.py", "b.py"]
 
 
-def test_a_reply_spent_on_thinking_is_no_answer(agent, script):
-    script.steps.append({"message": {"reasoning": "Hmm"}, "finish_reason": "length"})
+def test_a_model_that_only_thinks_is_told_not_to(agent, script):
+    thought = {"message": {"reasoning": "Hmm"}, "finish_reason": "length"}
+    script.steps.extend([thought, "Said.", thought])
+    assert agent.turn("Think").answer == "Said."
+    assert [request.get("reasoning_effort") for request in script.requests] == [None, "none"]
     with pytest.raises(Unavailable, match="thinking"):
-        agent.turn("Think")
+        agent.turn("Think again")
+
+
+def test_a_rate_limit_is_waited_out_in_the_open(agent):
+    replies, shown = [refusal(429, "Slow down"), 7], []
+    with chat_server() as server:
+        server.reply = lambda _: replies.pop(0)
+        agent.model, agent.show = Model(server.url, "hosted"), shown.append
+        assert agent.turn("Count").answer == "7"
+    assert "busy" in shown[0]
+
+
+def test_another_thread_can_stop_a_reply_that_has_not_begun(agent, script):
+    stopped = threading.Event()
+
+    def stay_silent(_):
+        agent.model.stop.set()
+        stopped.wait(60)
+
+    script.steps.append(stay_silent)
+    with pytest.raises(Stopped):
+        agent.turn("Take your time")
+    stopped.set()
+    agent.model.stop.clear()
+    assert agent.turn("Go on").answer == "Done."
 
 
 def test_every_prompt_follows_an_answer_however_the_last_turn_ended(agent, script):
