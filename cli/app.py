@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 from typer.core import TyperGroup
 
+from cortex_memory.cli.help import Command
 from cortex_memory.protocol.errors import CortexError
 
 # Each command's name, and the module in `commands` that holds it. Help lists them in this order.
@@ -104,10 +105,12 @@ def _add(app: typer.Typer, name: str, module: str, hidden: bool = False) -> None
     attribute = name.replace("-", "_")
     command = holder.get(f"{attribute}_") or holder[attribute]
     if isinstance(command, typer.Typer):
+        for member in command.registered_commands:
+            member.cls = Command
         app.add_typer(command, name=name, hidden=hidden, short_help=command.info.help)
     else:
         summary = command.__doc__.partition(". ")[0].rstrip(".")  # or the list would cut it in mid-sentence
-        app.command(name, hidden=hidden, short_help=f"{summary}.")(command)
+        app.command(name, cls=Command, hidden=hidden, short_help=f"{summary}.")(command)
 
 
 def _print_version(asked: bool) -> None:

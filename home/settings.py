@@ -20,25 +20,69 @@ class Settings(BaseSettings):
 
     model_config = SettingsConfigDict(env_prefix="CORTEX_", env_ignore_empty=True, frozen=True)
 
-    home: Path = Field(default_factory=default_home)
-    cache: Path = Field(default_factory=default_cache)
-    server: str = DEFAULT_SERVER
-    listen: str | None = None
-    allowed_hosts: str | None = None
-    token: str | None = Field(default=None, repr=False)
-    project: str | None = None
-    dsn: str | None = Field(default=None, repr=False)
-    redis: str | None = Field(default=None, repr=False)
-    ollama: str | None = None
-    embed_model: str | None = None
-    rerank_model: str | None = None
-    llm_url: str | None = None
-    llm_model: str | None = None
-    llm_key: str | None = Field(default=None, repr=False)
-    llm_daily_tokens: int = Field(default=200_000, ge=0, lt=2**62)
-    mcp_http_port: int = Field(default=9000, ge=1, le=65535)
-    mcp_token: str | None = Field(default=None, repr=False)
-    tools: str = ""
+    # The descriptions become docs/reference/settings.md. `repr=False` marks what may hold a secret.
+    home: Path = Field(
+        default_factory=default_home,
+        description="The store, token, config file, logs, backups and spool. "
+        "Default: `cortex-memory` in the user's data folder (`~/.local/share`); as root, `/var/lib/cortex`.",
+    )
+    cache: Path = Field(
+        default_factory=default_cache,
+        description="Postgres programs and models, which homes may share. "
+        "Default: `cortex-memory-cache` in the user's data folder; as root, `/var/cache/cortex`.",
+    )
+    server: str = Field(
+        default=DEFAULT_SERVER,
+        description="Where clients call. For a loopback address they start the daemon, and use no proxy.",
+    )
+    listen: str | None = Field(
+        default=None,
+        description="The daemon's `HOST:PORT`. Default: that of `CORTEX_SERVER` if it is loopback, "
+        "else `127.0.0.1:8742`.",
+    )
+    allowed_hosts: str | None = Field(
+        default=None, description="Host names to accept beside loopback's, between commas."
+    )
+    token: str | None = Field(
+        default=None,
+        repr=False,
+        description="The bearer token that a client sends, and that a daemon takes as its owner's. "
+        "Default: generated, in `CORTEX_HOME/token`.",
+    )
+    project: str | None = Field(default=None, description="The project. Default: the one in `.cortex.yml`.")
+    dsn: str | None = Field(
+        default=None,
+        repr=False,
+        description="Your own Postgres: `postgresql://USER:PASSWORD@HOST/DATABASE`. Default: embedded.",
+    )
+    redis: str | None = Field(default=None, repr=False, description="A Redis URL to publish events to.")
+    ollama: str | None = Field(
+        default=None, description="An Ollama URL to embed with, in place of fastembed."
+    )
+    embed_model: str | None = Field(
+        default=None,
+        description="A model's name, a folder, or `none` for keyword search alone. "
+        "Default: `Xenova/all-MiniLM-L6-v2`; with Ollama, `nomic-embed-text`.",
+    )
+    rerank_model: str | None = Field(default=None, description="A cross-encoder that reorders the best hits.")
+    llm_url: str | None = Field(
+        default=None, description="An OpenAI-compatible chat server, for facts, `ask` and the local agent."
+    )
+    llm_model: str | None = Field(default=None, description="The model's name on that server.")
+    llm_key: str | None = Field(default=None, repr=False, description="That server's API key.")
+    llm_daily_tokens: int = Field(
+        default=200_000,
+        ge=0,
+        lt=2**62,
+        description="What the daemons of one database may spend on that model in a day (UTC).",
+    )
+    mcp_http_port: int = Field(default=9000, ge=1, le=65535, description="The port of `cortex mcp --http`.")
+    mcp_token: str | None = Field(
+        default=None,
+        repr=False,
+        description="The token that `cortex mcp --http` asks for. Default: the daemon's.",
+    )
+    tools: str = Field(default="", description="Further groups of MCP tools, between commas.")
 
     @classmethod
     def settings_customise_sources(cls, settings_cls: Any, init_settings: Any, *_: Any, **__: Any) -> Any:
