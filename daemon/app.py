@@ -72,7 +72,9 @@ async def _embed(services: Services, job: jobs.Job) -> bool:
 def create_app(services: Services) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        workers = [asyncio.create_task(jobs.work(services, *job)) for job in handlers(services).items()]
+        taken = handlers(services)
+        await jobs.dismiss_others(services, list(taken))
+        workers = [asyncio.create_task(jobs.work(services, *job)) for job in taken.items()]
         workers.append(asyncio.create_task(embedding.resume(services)))
         yield {"services": services}
         for worker in workers:

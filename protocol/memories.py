@@ -182,6 +182,15 @@ class Imported(Reply):
     refused: list[Refusal] = []
 
 
+class SetAside(Reply):
+    """Parts of memories that a model failed on. They are kept, and found by keyword."""
+
+    job: str = Field(description="embed or extract.")
+    reason: str
+    parts: int
+    memories: list[str] = Field(description="The ids of up to five of them.")
+
+
 class Status(Reply):
     memories: int
     pending: int = Field(description="Indexing and tuning jobs that are running or ready to run.")
@@ -189,6 +198,7 @@ class Status(Reply):
     unembedded: int = Field(default=0, description="Passages that the embedding model has yet to see.")
     busy: list[str] = Field(default=[], description="Every kind of job that is running or ready to run.")
     failing: dict[str, str] = Field(default={}, description="Jobs that wait for a retry, and their errors.")
+    set_aside: list[SetAside] = []
 
 
 def revert_reason(body: str) -> str:

@@ -28,6 +28,7 @@ def fill(cortex):
     cortex.post("/sessions/s1/messages", {"messages": talk}, dict)
     shown = {"subagent": "", "event": "prompt", "subject": "", "text": "A note", "tokens": 2, "shown": []}
     shown |= {"settled": [], "compacted": False, "at": "2026-03-02T00:00:00Z"}
+    unread = {"start": 0, "length": 5, "reason": "It only thought.", "retry_at": shown["at"]}
     others = lines(
         {"record": "injection", "session_id": "s1", "n": 1, **shown},
         {"record": "link", "source": change.id, "target": new.id, "type": "implements"},
@@ -35,6 +36,7 @@ def fill(cortex):
         {"record": "use", "memory_id": new.id, "hour": shown["at"], "reader": "ann", "helpful": True},
         {"record": "tombstone", "digest": "0" * 64},
         {"record": "reading", "memory_id": change.id, "characters": 5},
+        {"record": "unread_part", "memory_id": change.id, **unread},
     )
     assert not cortex.import_lines(others).refused
     return change, old, new

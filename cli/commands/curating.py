@@ -251,6 +251,7 @@ def learn(project: Project = None, as_json: Json = False) -> None:
         proposals = client.items(status="proposed", category="lesson", limit=100)
     if failure := status.failing.get("extract"):
         warn([f"The chat model failed, and will be tried again: {failure}"])
+    warn([upkeep.set_aside(aside) for aside in status.set_aside if aside.job == "extract"])
     hint = "Settle each with `cortex memory reflect --accept ID` or `--dismiss ID`, or in `cortex ui`."
     show(
         proposals,

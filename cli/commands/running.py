@@ -15,6 +15,8 @@ from cortex_memory.home.settings import Settings, load_settings
 from cortex_memory.home.spool import Spool
 from cortex_memory.protocol.errors import Invalid
 from cortex_memory.protocol.health import VERSION
+from cortex_memory.protocol.memories import SetAside
+from cortex_memory.protocol.render import upkeep
 from cortex_memory.protocol.render.text import printable
 
 
@@ -82,6 +84,7 @@ def _lines(report: dict[str, Any]) -> list[str]:
         if report["unembedded"]:
             lines.append("{unembedded:,} passages wait for their vectors from {embedder}.".format(**report))
         lines += [f"The {kind} job is failing: {error}" for kind, error in report["failing"].items()]
+        lines += [upkeep.set_aside(SetAside(**aside)) for aside in report["set_aside"]]
     if report.get("spooled"):
         lines.append(f"{report['spooled']} writes wait in the spool.")
     return [*lines, *report.get("notices", [])]

@@ -21,7 +21,7 @@ from cortex_memory.daemon.store.services import Services
 from cortex_memory.home.presence import store_name
 from cortex_memory.home.settings import Settings
 from cortex_memory.protocol.health import Check, failed, passed
-from cortex_memory.protocol.memories import Status
+from cortex_memory.protocol.memories import SetAside, Status
 from cortex_memory.protocol.redaction import clean
 
 SQL = load_queries(__name__)
@@ -80,11 +80,9 @@ def _backups(settings: Settings, store_age: float) -> Check:
 def _disk(settings: Settings) -> Check:
     free = shutil.disk_usage(settings.home).free >> 20
     found = f"{free:,} MB free"
-    return (
-        failed("disk", found, f"Make room for {settings.home}.")
-        if free < LOW_DISK_MB
-        else passed("disk", found)
-    )
+    if free < LOW_DISK_MB:
+        return failed("disk", found, f"Make room for {settings.home}.")
+    return passed("disk", found)
 
 
 async def _model(services: Services) -> Check:
@@ -122,6 +120,8 @@ async def is_ready(services: Services) -> bool:
 async def status(services: Services, project: Project) -> Status:
     busy, failing = await jobs.backlog(services.pool, project.id)
     embedder, unembedded = await embedding.backlog(services, project)
+    has_chat_model = bool(services.settings.llm_url)
+    aside = await services.pool.fetch(SQL["set_aside"], project.id, bool(embedder), has_chat_model)
     return Status(
         memories=await read.count(services.pool, project.id, Filter()),
         pending=sum(kind in jobs.INDEXING for kind in busy),
@@ -129,6 +129,7 @@ async def status(services: Services, project: Project) -> Status:
         failing=failing,
         embedder=embedder,
         unembedded=unembedded,
+        set_aside=[SetAside(**row) for row in aside],
     )
 
 

@@ -33,7 +33,7 @@ class BudgetSpent(ModelDown):
 class RateLimited(ModelDown):
     def __init__(self, message: str, seconds: float) -> None:
         super().__init__(message)
-        self.seconds = seconds
+        self.seconds = min(seconds, 24 * 3600)
 
 
 class BadReply(ModelDown):

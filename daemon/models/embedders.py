@@ -18,7 +18,7 @@ DEFAULT_OLLAMA_MODEL = "nomic-embed-text"
 
 
 class TextRefused(ModelDown):
-    """The model works, but not on one of these texts."""
+    """The model was reached, and failed. One of these texts may be the cause."""
 
 
 class Embedder(Protocol):
@@ -51,9 +51,12 @@ class FastEmbed:
             model = self._model = await load_repairing(self._load, self.name, self._cache)
         # One at a time: on a CPU padding costs more than batching saves, and an int8 model's vectors
         # would depend on what else was in the batch.
-        return await asyncio.to_thread(
-            lambda: [vector.tolist() for vector in model.embed(texts, batch_size=1)]
-        )
+        try:
+            return await asyncio.to_thread(
+                lambda: [vector.tolist() for vector in model.embed(texts, batch_size=1)]
+            )
+        except Exception as error:  # The tokenizer and ONNX libraries share no narrower class.
+            raise TextRefused(f"The model {self.name} failed: {str(error)[:200]}") from error
 
     def _load(self, cache: Path) -> "TextEmbedding":
         from fastembed import TextEmbedding
@@ -93,8 +96,9 @@ class Ollama:
                 reply = await http.post(self._url, json={"model": self.name, "input": list(texts)})
             if reply.status_code == 404:
                 raise ModelDown(f"Ollama lacks {self.name}. Run `ollama pull {self.name}`.")
-            if reply.status_code == 400:
-                raise TextRefused(f"Ollama refused the text: {reply.text[:200]}")
+            # 400 is its answer to a text that is too long, and 500 to one whose vector comes out as NaN.
+            if reply.status_code in (400, 413, 500):
+                raise TextRefused(f"Ollama answered {reply.status_code}: {reply.text[:200]}")
             vectors: list[list[float]] = reply.raise_for_status().json()["embeddings"]
         except (httpx.HTTPError, ValueError, KeyError) as error:
             raise ModelDown(

@@ -1,7 +1,6 @@
 """An embedder made safe to depend on: probed in the background, its failures bounded and named."""
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ QUERY_SECONDS = 5
 LOAD_GRACE_SECONDS = 4
 """A cached model loads within this, so the first search after a start waits for it."""
 RETRY_SECONDS = 5
+SHORTEST_CHARS = 200  # a refused text is halved until it is this short
 
 _PREFIXES = {"nomic-embed": ("search_query: ", "search_document: "), "e5-": ("query: ", "passage: ")}
 _UNRELATED = [
@@ -90,11 +90,25 @@ class Encoder:
 
     async def passages(self, texts: Sequence[str], space: Space) -> list[Floats | None]:
         """A text that the model refuses is tried alone, then shortened, then left without a vector."""
-        with contextlib.suppress(TextRefused):
-            return list(await self._embed([self._prefixes[1] + text for text in texts], space))
-        if len(texts) > 1:
-            return [(await self.passages([text], space))[0] for text in texts]
-        return await self.passages([texts[0][: len(texts[0]) // 2]], space) if len(texts[0]) > 200 else [None]
+        vectors = await self._unless_refused(texts, space)
+        if vectors is not None:
+            return list(vectors)
+        return [await self._alone(text, space) for text in texts]
+
+    async def _alone(self, text: str, space: Space) -> Floats | None:
+        while (vectors := await self._unless_refused([text], space)) is None:
+            if len(text) <= SHORTEST_CHARS:
+                return None
+            text = text[: len(text) // 2]
+        return vectors.ravel()
+
+    async def _unless_refused(self, texts: Sequence[str], space: Space) -> Floats | None:
+        try:
+            return await self._embed([self._prefixes[1] + text for text in texts], space)
+        except TextRefused:
+            # A model that fails on a harmless text too is down. That error goes up, and no text is blamed.
+            await self._embed([self._prefixes[1] + _UNRELATED[0]], space)
+            return None
 
     async def _probe(self) -> Space | ModelDown:
         try:

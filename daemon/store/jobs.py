@@ -57,6 +57,15 @@ async def backlog(db: Db, project_id: int) -> tuple[list[str], dict[str, str]]:
     return busy, {row["kind"]: row["error"] for row in rows if row["error"]}
 
 
+async def dismiss_others(services: Services, kinds: Sequence[str]) -> None:
+    """Clear away the jobs that this daemon does not take, such as `publish` once Redis is turned off."""
+    if services.settings.dsn:
+        # Another daemon of this database may take them. Parked, they wait for it and count nowhere.
+        await services.pool.execute(SQL["park_others"], kinds)
+    else:
+        await services.pool.execute(SQL["drop_others"], kinds)
+
+
 async def work(services: Services, kind: str, handler: Handler) -> None:
     """Run jobs of one kind until cancelled."""
     wake = services.wake[kind]

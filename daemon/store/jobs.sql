@@ -4,11 +4,12 @@ SELECT $1, kind, $3, now() + $4 FROM unnest($2::text[]) AS kind
 ON CONFLICT (project_id, kind) DO UPDATE SET asked = jobs.asked + 1, run_at = excluded.run_at;
 
 -- name: lease
-UPDATE jobs SET lease = gen_random_uuid(), leased_until = now() + $2
+-- A parked job, whose time is 'infinity', is ready for any daemon that takes its kind.
+UPDATE jobs SET lease = gen_random_uuid(), leased_until = now() + $2, run_at = least(run_at, now())
 FROM projects
 WHERE projects.project_id = jobs.project_id AND (jobs.project_id, jobs.kind) = (
     SELECT project_id, kind FROM jobs
-    WHERE kind = $1 AND run_at <= now() AND (leased_until IS NULL OR leased_until < now())
+    WHERE kind = $1 AND (run_at <= now() OR run_at = 'infinity') AND (leased_until IS NULL OR leased_until < now())
     ORDER BY run_at LIMIT 1 FOR UPDATE SKIP LOCKED
 )
 RETURNING jobs.project_id, name, seq, epoch, kind, lease, asked, position, attempts;
@@ -31,4 +32,10 @@ WHERE project_id = $1 AND kind = $2 AND lease = $3;
 
 -- name: backlog
 SELECT kind, error, run_at <= now() OR coalesce(leased_until > now(), false) AS ready
-FROM jobs WHERE project_id = $1;
+FROM jobs WHERE project_id = $1 AND run_at < 'infinity';
+
+-- name: drop_others
+DELETE FROM jobs WHERE kind <> ALL($1::text[]);
+
+-- name: park_others
+UPDATE jobs SET run_at = 'infinity', error = NULL, attempts = 0 WHERE kind <> ALL($1::text[]);

@@ -20,6 +20,7 @@ from cortex_memory.protocol.errors import CortexError, Invalid
 from cortex_memory.protocol.memories import Kind
 from cortex_memory.protocol.render import briefings, items
 from cortex_memory.protocol.render.text import one_line
+from cortex_memory.protocol.render.upkeep import set_aside
 from cortex_memory.protocol.wire import cleaned, explain
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -65,7 +66,12 @@ def diff_class(line: str) -> str:
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
-_TEMPLATES.filters |= {"one_line": one_line, "marked": marked, "diff_class": diff_class}
+_TEMPLATES.filters |= {
+    "one_line": one_line,
+    "marked": marked,
+    "diff_class": diff_class,
+    "set_aside": set_aside,
+}
 _TEMPLATES.globals |= {
     "views": VIEWS,
     "marks": items.marks,

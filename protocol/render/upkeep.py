@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cortex_memory.protocol.curation import Conflicts, Inbox, Link, Neighbourhood, Purged, Reflection
 from cortex_memory.protocol.facts import Entities, MergeIn, Merges
 from cortex_memory.protocol.items import Item
-from cortex_memory.protocol.memories import Memory
+from cortex_memory.protocol.memories import Memory, SetAside
 from cortex_memory.protocol.reasons import Registered, Written
 from cortex_memory.protocol.render import items
 from cortex_memory.protocol.render.text import counted, one_line, printable
@@ -132,3 +132,12 @@ def inbox(waiting: Inbox) -> str:
         advice = "Decide with `cortex memory entities merge A B` or `dismiss A B`."
         parts.append(f"## Names that may be one thing\n{merges(Merges(merges=waiting.merges))}\n{advice}")
     return "\n\n".join(parts) or "Nothing waits for you."
+
+
+def set_aside(aside: SetAside) -> str:
+    if aside.job == "embed":
+        what, retry = counted(aside.parts, "passage"), "`cortex reindex` tries again."
+    else:
+        what = counted(aside.parts, "part of a conversation", "parts of conversations")
+        retry = "They are tried again after a day, or now with `cortex learn`."
+    return f"Set aside: {what}, as in {', '.join(aside.memories)}. {aside.reason} {retry}"

@@ -32,6 +32,7 @@ CARRIED = {
     "link": Table("links"),
     "alias": Table("aliases"),
     "reading": Table("readings"),
+    "unread_part": Table("unread_parts"),
     "session": Table("sessions", on_conflict=SQL["session_has_grown"]),
     "message": Table("messages"),
     "injection": Table("injections", shared=SQL["injection_quotes_this_project_only"]),

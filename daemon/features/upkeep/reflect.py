@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import islice
 
+from cortex_memory.daemon.features.facts import extraction
 from cortex_memory.daemon.features.upkeep import links
 from cortex_memory.daemon.features.upkeep.recurring import Recurrence, recurring_fixes, repeats, stated_rules
 from cortex_memory.daemon.postgres.queries import load_queries
@@ -58,6 +59,8 @@ async def reflect(services: Services, project: Project, actor: str, ask: Reflect
         ]
         if services.settings.llm_url:
             write.jobs.add("extract")
+            if actor != AGENT:  # someone asked, perhaps after mending the model
+                await extraction.retry_now(write)
     if ask.dry_run:
         findings = [finding.model_copy(update={"id": None}) for finding in findings]
     return Reflection(dry_run=ask.dry_run, findings=findings)
