@@ -31,7 +31,7 @@ EVERYDAY = {
 MEMORY = {
     **dict.fromkeys(["show", "recent", "ask", "timeline", "links", "watch"], "finding"),
     **dict.fromkeys(["register", "fact", "focus", "commitments", "shell"], "recording"),
-    **dict.fromkeys(["edit", "pin", "forget", "helpful", "relate", "purge"], "curating"),
+    **dict.fromkeys(["edit", "pin", "forget", "supersede", "helpful", "relate", "purge"], "curating"),
     **dict.fromkeys(["conflicts", "entities", "reflect", "learn"], "curating"),
     **dict.fromkeys(["import", "export"], "transfer"),
 }

@@ -148,6 +148,9 @@ class Api(Cortex):
     ) -> Memory:
         return self.post(f"/memories/{segment(ref)}/{action}", body, Memory)
 
+    def supersede(self, **fields: Any) -> curation.Superseded:
+        return self.post("/supersede", parse(curation.SupersedeAllIn, **fields), curation.Superseded)
+
     def use(self, ref: str, helpful: bool = False) -> curation.Activation:
         return self.post(f"/memories/{segment(ref)}/use", {"helpful": helpful}, curation.Activation)
 

@@ -14,7 +14,7 @@ from cortex_memory.daemon.api import problems, routes
 from cortex_memory.daemon.api.gate import Gate, RefuseNewer
 from cortex_memory.daemon.api.observe import Observe
 from cortex_memory.daemon.features.facts import extraction
-from cortex_memory.daemon.features.upkeep import reflect, rivals
+from cortex_memory.daemon.features.upkeep import conflicts, reflect
 from cortex_memory.daemon.models.embedders import Embedder, open_embedder
 from cortex_memory.daemon.models.encoder import Encoder
 from cortex_memory.daemon.models.rerankers import open_reranker
@@ -51,7 +51,7 @@ def handlers(services: Services) -> dict[str, jobs.Handler]:
     found: dict[str, jobs.Handler] = {
         "embed": _embed,
         "tune": tuning.tune,
-        "compare": rivals.compare,
+        "compare": conflicts.compare,
         "reflect": reflect.when_idle,
     }
     if services.redis:
@@ -62,10 +62,10 @@ def handlers(services: Services) -> dict[str, jobs.Handler]:
 
 
 async def _embed(services: Services, job: jobs.Job) -> bool:
-    """Notes are compared by meaning, so upkeep is asked for once the last vector is stored."""
+    """Upkeep is asked for once the last vector is stored, so that an import is compared in one go."""
     more = await embedding.embed(services, job)
     if not more:
-        await rivals.after_indexing(services, job.project)
+        await conflicts.after_indexing(services, job.project)
     return more
 
 

@@ -4,7 +4,7 @@ from mcp import types
 
 from cortex_memory.client.tools import FunctionTool, Parameter
 
-_CWD = Parameter(str, "The folder you work in, if not the launch folder", required=False)
+_CWD = Parameter(str, "Your working folder", required=False)
 
 
 class Tool(FunctionTool):

@@ -46,6 +46,16 @@ class SupersedeIn(ReasonIn):
     by: Name = Field(description="The memory that replaces this one.")
 
 
+class SupersedeAllIn(SupersedeIn):
+    old: list[Name] = Field(min_length=1, max_length=100, description="The memories that no longer hold.")
+    undo: bool = Field(default=False, description="Bring them back instead.")
+
+
+class Superseded(Reply):
+    old: list[Memory]
+    by: Memory
+
+
 class UseIn(Request):
     helpful: bool = Field(default=False, description="It helped; otherwise it was only opened.")
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, computed_field
 
-from cortex_memory.protocol.memories import Memory, own
+from cortex_memory.protocol.memories import Memory, Rival, own
 from cortex_memory.protocol.wire import Reply
 
 Label = Literal["current", "changed", "other-branch", "reverted", "gone"]
@@ -18,6 +18,7 @@ class Marks(Reply):
 
     outdated_by: str | None = own("The id of a newer memory that is in open conflict with this one.")
     outdated_by_title: str | None = own()
+    replaces: list[Rival] | None = own("On a hit: the superseded memories that the query also fits.")
     reverted_by: str | None = own("The sha of the commit that reverted it, and was not reverted in turn.")
     revert_reason: str | None = own()
     overdue: bool | None = own()

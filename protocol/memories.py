@@ -87,7 +87,7 @@ class Memory(Reply):
     updated_at: datetime
     valid_to: datetime | None = None
     superseded_by: str | None = None
-    may_replace: list[Rival] | None = own("In the reply to a write: live notes that it may contradict.")
+    may_replace: list[Rival] | None = own("In the reply to a write: the live notes that are nearest to it.")
     ends: list[Rival] | None = own("In the reply to a fact: the earlier facts that it has ended.")
 
     repository: str | None = own()

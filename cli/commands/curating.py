@@ -100,6 +100,20 @@ def forget(
     show(memory, as_json, f"{'Restored' if undo else 'Forgot'}: {items.line(memory)}{hint}")
 
 
+def supersede(
+    old: Annotated[list[str], typer.Argument(help="The memories that no longer hold.")],
+    by: Annotated[str, typer.Option(metavar="ID", help="The memory that replaces them.")],
+    reason: Reason = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Bring them back.")] = False,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """Retire memories in favour of a newer one. A search in the old words then finds the newer."""
+    with Workspace.open(project=project) as workspace:
+        done = workspace.client.supersede(old=old, by=by, reason=reason, undo=undo)
+    show(done, as_json, upkeep.superseded(done))
+
+
 def helpful(ref: Ref, project: Project = None) -> None:
     """Say that a memory helped. It then ranks a little higher for a while."""
     with Workspace.open(project=project) as workspace:

@@ -13,10 +13,12 @@ from cortex_memory.protocol.render.text import one_line
 async def record(services: Services, project: str, actor: str, draft: AnyDraft) -> Memory:
     async with writing(services, project, actor) as write:
         memory = await save(write, draft)
+        if memory.kind == "decision":  # otherwise it would wait until an import's vectors are all made
+            write.jobs.add("compare")
     db, project_id = services.pool, write.project.id
     ended = [e["memory_id"] for e in write.events if e["action"] == "ended" and e["memory_id"] != memory.id]
     ends = [
         Rival(id=fact.id, title=one_line(fact.title)) for fact in await read.by_ids(db, project_id, ended)
     ]
-    may_replace = await rivals.named_in_reply(db, project_id, memory)
+    may_replace = await rivals.may_replace(services, project_id, memory)
     return memory.model_copy(update={"may_replace": may_replace or None, "ends": ends or None})

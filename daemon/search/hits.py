@@ -18,6 +18,7 @@ SQL = load_queries(__name__)
 SNIPPET_CHARS = 240
 LEAD_IN_CHARS = 40
 TITLE_BYTES = 300
+MOST_REPLACED = 2
 
 
 Rows = Mapping[str, Mapping[str, Any]]
@@ -42,6 +43,7 @@ def _hit(item: Ranked, row: Mapping[str, Any], sought: set[str], explain: bool) 
     return Hit(
         **{**row, "title": clip(row["title"], TITLE_BYTES), "status": status},
         snippet=snippet(text, sought),
+        replaces=list(item.replaces[:MOST_REPLACED]) or None,
         score=round(item.score, 4),
         signals={name: round(share, 4) for name, share in item.shares.items()} if explain else None,
     )

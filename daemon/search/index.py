@@ -22,6 +22,7 @@ class Entry:
     """Each passage's terms, and whether it is an aside."""
     valid_to: float = np.inf
     live: bool = True
+    replaced: bool = False
     standing: float = 0.0
     title_terms: Sequence[str] = ()
     anchor_terms: Sequence[str] = ()
@@ -42,6 +43,7 @@ class Index:
         self.row_of: dict[str, int] = {}
         self.current = Column(bool)
         self.live = Column(bool)
+        self.replaced = Column(bool)
         self.at = Column(np.float64)
         self.valid_to = Column(np.float64)
         self.standing = Column(np.float32)
@@ -74,6 +76,7 @@ class Index:
         self.ids.append(entry.id)
         self.current.append(True)
         self.live.append(entry.live)
+        self.replaced.append(entry.replaced)
         self.at.append(entry.at)
         self.valid_to.append(entry.valid_to)
         self.standing.append(entry.standing)

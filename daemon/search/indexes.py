@@ -97,6 +97,7 @@ def _entry(row: Record) -> Entry:
         passages=[(terms.split(), aside) for terms, aside in passages],
         valid_to=row["valid_to"].timestamp() if row["valid_to"] else np.inf,
         live=row["retired"] is None,
+        replaced=row["superseded_by"] is not None,
         standing=_standing(row),
         title_terms=row["title_terms"].split(),
         anchor_terms=f"{row['anchor_terms']} {row['symbol_terms'] or ''}".split(),
@@ -111,7 +112,9 @@ def _standing(row: Record) -> float:
     """What someone chose to write down stands above imported commits, and those above raw conversation."""
     if row["kind"] == "episode":
         return -0.3
-    if row["retired"] or (row["kind"] == "change" and row["origin"] in ("import", "hook")):
+    if row["retired"] and not row["superseded_by"]:  # one that was replaced ranks for its successor
+        return 0.0
+    if row["kind"] == "change" and row["origin"] in ("import", "hook"):
         return 0.0
     return 1.0 if row["kind"] == "decision" else 0.7
 

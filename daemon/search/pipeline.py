@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 
 from cortex_memory.daemon.models.onnx import ModelDown
 from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.search import hits, indexes, questions, ranking, revising, signals
+from cortex_memory.daemon.search.columns import Floats, Mask
 from cortex_memory.daemon.search.index import Index
 from cortex_memory.daemon.store.projects import Project
 from cortex_memory.daemon.store.services import Services
 from cortex_memory.daemon.text.words import shas, words
+from cortex_memory.protocol.memories import Rival
 from cortex_memory.protocol.search import SearchIn, SearchOut
 from cortex_memory.protocol.teams import ProjectHit, ProjectHits
 
@@ -27,27 +30,64 @@ class Measured:
     found: signals.Candidates
     weights: ranking.Weights
     notices: list[str]
-    view: revising.View
+    visible: Mask
+    now: datetime
+
+    @property
+    def ids(self) -> list[str]:
+        return [self.index.ids[row] for row in self.found.rows.tolist()]
 
 
 async def search(services: Services, project: Project, query: SearchIn) -> SearchOut:
     with services.searches:
         measured = await measure(services, project, query)
         found, notices = measured.found, measured.notices
-        is_rrf = query.fusion == "rrf"
-        shares = ranking.reciprocal_ranks(found) if is_rrf else ranking.summed(found, measured.weights)
-        ranked = ranking.best(measured.index, found, shares, max(query.limit, ranking.RERANKED))
-        challengers = revising.challengers(measured.view, ranked)
-        unranked = [ranking.Ranked(id, 0, 0, {}) for id in challengers.keys() - {item.id for item in ranked}]
-        rows = await hits.fetch(services.pool, project, [*ranked, *unranked], query.as_of)
+        if query.fusion == "rrf":
+            shares = ranking.reciprocal_ranks(found)
+        else:
+            shares = ranking.summed(found, measured.weights)
+        ranked = await _best(services, project, query, measured, shares)
+        rows = await hits.fetch(services.pool, project, ranked, query.as_of)
         ranked = [item for item in ranked if item.id in rows]
         with _or_notice(notices, "Not reranked."):
             ranked = await _rerank(services, query, ranked, rows)
-        ranked = revising.revised(measured.view, ranked, challengers, rows)[: query.limit]
+        ranked = revising.revised(ranked, rows, partial(_shows, measured, query), measured.now)[: query.limit]
         if added := [item for item in ranked if item.id not in rows]:
             rows = {**rows, **await hits.fetch(services.pool, project, added, query.as_of)}
             ranked = [item for item in ranked if item.id in rows]
-        return SearchOut(hits=hits.shown(ranked, rows, query), weak=ranking.is_weak(found), notices=notices)
+        is_weak = not ranked or ranking.is_weak(found)
+        return SearchOut(hits=hits.shown(ranked, rows, query), weak=is_weak, notices=notices)
+
+
+async def _best(
+    services: Services, project: Project, query: SearchIn, measured: Measured, shares: dict[str, Floats]
+) -> list[ranking.Ranked]:
+    """The best candidates. One that was replaced gives its place to what holds now, or is left out."""
+    limit = max(query.limit, ranking.RERANKED)
+    replaced = {id for id in measured.ids if not _shows(measured, query, id)}
+    ranked = ranking.best(measured.index, measured.found, shares, limit + len(replaced))
+    wanted = [item.id for item in ranked if item.id in replaced]
+    rows = await services.pool.fetch(SQL["successors"], project.id, wanted) if wanted else []
+    successions = {row["id"]: row for row in rows if _shows(measured, query, row["successor"])}
+    best: dict[str, ranking.Ranked] = {}
+    for item in ranked:
+        if item.id not in replaced:
+            best.setdefault(item.id, item)
+        elif row := successions.get(item.id):
+            id, old = row["successor"], Rival(id=item.id, title=row["title"])
+            successor = best.get(id) or replace(item, id=id, position=0)
+            best[id] = replace(successor, replaces=(*successor.replaces, old))
+        if len(best) == limit:
+            break
+    return list(best.values())
+
+
+def _shows(measured: Measured, query: SearchIn, id: str) -> bool:
+    """Whether the memory may be a hit of this search."""
+    row = measured.index.row_of.get(id)
+    if row is None or row >= len(measured.visible) or not measured.visible[row]:
+        return False
+    return query.history or bool(query.as_of) or bool(measured.index.live.values[row])
 
 
 async def measure(services: Services, project: Project, query: SearchIn) -> Measured:
@@ -80,7 +120,7 @@ async def measure(services: Services, project: Project, query: SearchIn) -> Meas
     visible = questions.visible(index, query, renames)
     found = signals.measure(index, question, visible)
     weights = {**ranking.DEFAULT_WEIGHTS, **(known["weights"] or {})}
-    return Measured(index, found, weights, notices, revising.View(index, visible, query.query, vector, now))
+    return Measured(index, found, weights, notices, visible, now)
 
 
 async def _rerank(

@@ -30,3 +30,14 @@ SELECT id FROM (
     (SELECT id, title, at FROM memories WHERE project_id = $1 AND kind = 'change' ORDER BY at DESC LIMIT 50000)
 ) newest
 WHERE title ~* $2 ORDER BY at DESC LIMIT 1000;
+
+-- name: successors
+-- For each of these memories, the last in its row of replacements, if that one is live.
+WITH RECURSIVE chain (first, title, id) AS (
+    SELECT id, left(title, 400), superseded_by FROM memories WHERE project_id = $1 AND id = ANY($2)
+    UNION
+    SELECT first, title, (SELECT superseded_by FROM memories WHERE project_id = $1 AND id = chain.id)
+    FROM chain WHERE id IS NOT NULL
+)
+SELECT first AS id, title, id AS successor FROM chain
+WHERE (SELECT retired IS NULL FROM memories WHERE project_id = $1 AND id = chain.id);

@@ -96,8 +96,10 @@ def visible(index: Index, search: SearchIn, renames: Sequence[tuple[str, str]] =
     if search.as_of:
         then = search.as_of.timestamp()
         seen = index.current.values & (at <= then) & (then < index.valid_to.values)
-    else:
-        seen = (index.current if search.history else index.live).values.copy()
+    elif search.history:
+        seen = index.current.values.copy()
+    else:  # People ask in the old words, so what was replaced is ranked, and its successor is shown.
+        seen = index.live.values | (index.current.values & index.replaced.values)
     if search.kinds:
         seen &= index.facets.mask(f"kind:{kind}" for kind in search.kinds)
     if categories := [*search.categories, *filter(None, [search.category])]:

@@ -9,6 +9,7 @@ import numpy as np
 from cortex_memory.daemon.search.columns import Floats
 from cortex_memory.daemon.search.index import Index
 from cortex_memory.daemon.search.signals import Candidates
+from cortex_memory.protocol.memories import Rival
 
 Weights = Mapping[str, float]
 
@@ -47,6 +48,8 @@ class Ranked:
     """Of the passage to show."""
     shares: dict[str, float]
     """What each signal adds to the score."""
+    replaces: tuple[Rival, ...] = ()
+    """The superseded memories that the search found, and that this one stands for."""
 
 
 def summed(found: Candidates, weights: Weights) -> dict[str, Floats]:

@@ -1,17 +1,13 @@
-"""Revises the first hits by what happened to them since: use, links and later word. Pure."""
+"""Revises the first hits by what happened to them since: use, links and conflicts. Pure."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from cortex_memory.daemon.search import later
-from cortex_memory.daemon.search.columns import Floats, Mask
-from cortex_memory.daemon.search.index import Index
 from cortex_memory.daemon.search.ranking import Ranked
 from cortex_memory.daemon.store import uses
 
-NOTES = ("decision", "knowledge")
 MOST_GAINED = 0.10
 MOST_FADED = 0.05
 WALKED_FROM = 3
@@ -20,49 +16,20 @@ WALKED_SHARE = 0.6
 STEP = 0.001
 
 Facts = Mapping[str, Mapping[str, Any]]
-Challengers = Mapping[str, later.Closeness]
 
 
-@dataclass(frozen=True)
-class View:
-    """What one search sees."""
-
-    index: Index
-    visible: Mask
-    query: str
-    vector: Floats | None
-    now: datetime
-
-    def sees(self, id: str) -> bool:
-        row = self.index.row_of.get(id, len(self.visible))
-        return row < len(self.visible) and bool(self.visible[row])
-
-
-def is_note(kind: str, origin: str) -> bool:
-    """Something that was written down to be followed, and so can be withdrawn."""
-    return kind == "decision" or (kind == "knowledge" and origin in ("agent", "user"))
-
-
-def challengers(view: View, ranked: Sequence[Ranked]) -> Challengers:
-    """The decisions that may have taken the place of the first hit."""
-    if not ranked or "exact" in ranked[0].shares:
-        return {}
-    return later.successors(view.index, view.visible, ranked[0].id, view.vector)
-
-
-def revised(view: View, ranked: Sequence[Ranked], rivals: Challengers, facts: Facts) -> list[Ranked]:
-    """May add memories that were not ranked."""
-    items = {item.id: _by_use(item, facts[item.id], view.now) for item in ranked}
+def revised(
+    ranked: Sequence[Ranked], facts: Facts, sees: Callable[[str], bool], now: datetime
+) -> list[Ranked]:
+    """May add memories that were not ranked, if the search `sees` their ids."""
+    items = {item.id: _by_use(item, facts[item.id], now) for item in ranked}
     for item in _ordered(items)[:WALKED_FROM]:
-        for id in [id for id in facts[item.id]["linked"] if view.sees(id)][:WALKED_FROM]:
+        for id in list(filter(sees, facts[item.id]["linked"]))[:WALKED_FROM]:
             _lift(items, id, WALKED_SHARE * (item.score - item.shares.get("exact", 0)), "linked")
-    for first in ranked[:1]:
-        read = [(facts[id], near) for id, near in rivals.items() if id in facts and near.to == first.id]
-        if newer := later.latest_word(facts[first.id], read, view.query):
-            _lift(items, newer, items[first.id].score + STEP, "newer")
+    # Oldest first, so that in a row of reversals each passes its place on to the next.
     for item in sorted(ranked, key=lambda item: facts[item.id]["at"]):
-        for id in filter(view.sees, (facts[item.id]["outdated_by"], facts[item.id]["superseded_by"])):
-            if "exact" not in item.shares:
+        for id in (facts[item.id]["outdated_by"], facts[item.id]["superseded_by"]):
+            if id and sees(id) and "exact" not in item.shares:
                 _lift(items, id, items[item.id].score + STEP, "newer")
     return _ordered(items)
 

@@ -1,4 +1,4 @@
-"""The ten default tools."""
+"""The default tools."""
 
 from typing import Annotated, Any
 
@@ -12,9 +12,9 @@ MAX_HITS = 20
 LESSONS = ["pattern", "failed_attempt"]
 MAX_BUDGET = 8000  # tokens; clients set larger replies aside in a file
 
-Paths = Annotated[list[str] | None, "Files or folders that it is about"]
-WorkedOn = Annotated[list[str] | None, "Files that you are working on"]
-Supersedes = Annotated[str | None, "Id of the memory that this replaces"]
+Paths = Annotated[list[str] | None, "Files or folders it is about"]
+WorkedOn = Annotated[list[str] | None, "Files you work on"]
+Supersedes = Annotated[str | None, "Id that this replaces"]
 
 
 def register_change(
@@ -25,7 +25,7 @@ def register_change(
     risks: Annotated[tuple[str, ...] | None, "What could break, or needs care later"] = None,
     sha: Annotated[str | None, "The commit; HEAD if left out"] = None,
 ) -> str:
-    """After each commit, record what you changed and why, for the agents that touch this code next.
+    """After each commit, record what you changed and why, for the next agent.
     Write in English. Sha, branch, files and diff come from git. A second call for a commit revises it."""
     reasons = {"what": what, "why": why, "decisions": decisions, "risks": risks}
     done = operations.register_change(
@@ -60,9 +60,14 @@ def add_decision(
     supersedes: Supersedes = None,
 ) -> str:
     """Record a design decision that later work should respect. Write in English.
-    If it reverses an earlier one, name that in supersedes."""
+    The reply lists the nearest decisions: supersede any that it replaces."""
     words = {"context": context, "choice": choice, "alternatives": alternatives, "consequences": consequences}
     return call.write("decision", title=title, paths=paths, supersedes=supersedes, **words)
+
+
+def supersede(call: Call, old: list[str], by: str, undo: bool = False) -> str:
+    """Retire the ids in old, which the memory `by` has made untrue."""
+    return upkeep.superseded(call.client.supersede(old=old, by=by, undo=undo))
 
 
 def upsert_feature(
@@ -154,4 +159,5 @@ TOOLS = [
     Tool(get_patterns),
     Tool(check_feature_exists),
     Tool(recall),
+    Tool(supersede, writes=True),
 ]

@@ -29,6 +29,8 @@ def marks(item: object) -> list[Mark]:
     if item.outdated_by:
         title = one_line(item.outdated_by_title or "", 100)
         found.append(Mark("possibly outdated", f"by {item.outdated_by}: {title}", item.outdated_by))
+    for old in item.replaces or ():
+        found.append(Mark("replaces", f"{old.id}: {one_line(old.title, 100)}", old.id))
     if item.reverted_by:
         reason = one_line(item.revert_reason or "", _POINT_BYTES)
         found.append(Mark("reverted", f"by {item.reverted_by[:10]}: {reason}", item.reverted_by))

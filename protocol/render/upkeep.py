@@ -2,7 +2,15 @@
 
 from collections.abc import Sequence
 
-from cortex_memory.protocol.curation import Conflicts, Inbox, Link, Neighbourhood, Purged, Reflection
+from cortex_memory.protocol.curation import (
+    Conflicts,
+    Inbox,
+    Link,
+    Neighbourhood,
+    Purged,
+    Reflection,
+    Superseded,
+)
 from cortex_memory.protocol.facts import Entities, MergeIn, Merges
 from cortex_memory.protocol.items import Item
 from cortex_memory.protocol.memories import Memory, SetAside
@@ -27,8 +35,19 @@ def written(done: Written) -> str:
         lines.append(f"If both hold, run `cortex memory edit {memory.id} --set many=true`.")
     if memory.may_replace:
         lines += ["It may replace:", *(f"[{rival.id}] {rival.title}" for rival in memory.may_replace)]
-        lines.append(f"If it does, retire the old one: `cortex conflicts --resolve ID --with {memory.id}`")
+        lines.append(
+            "These are only the nearest, and may all still hold. For any that is now untrue, call "
+            f'supersede(old=[ID], by="{memory.id}") or run `cortex supersede ID --by {memory.id}`.'
+        )
     return "\n".join([*lines, *done.notices])
+
+
+def superseded(done: Superseded) -> str:
+    """Also the reply to an undo, after which they are live again."""
+    if not any(memory.superseded_by for memory in done.old):
+        return "\n".join(f"Restored: {items.line(memory)}" for memory in done.old)
+    lines = [f"Retired: {items.line(memory)}" for memory in done.old]
+    return "\n".join([*lines, f"Now holds: {items.line(done.by)}", "To take it back, repeat this with undo."])
 
 
 def registered(done: Registered) -> str:

@@ -11,12 +11,15 @@ def id_in(text):
 def test_an_agent_is_told_of_a_reversal_and_curates(wired, repo, cortex):
     with Shim(repo.path, "--tools", "curate") as shim:
         old = id_in(shim.call("add_decision", title="Deploy with Helm"))
-        reply = shim.call("add_decision", title="Deploy with Kustomize")
+        reply = shim.call("add_decision", title="Deploy with Kustomize instead of Helm")
         new = id_in(reply)
         assert f"It may replace:\n[{old}] Deploy with Helm" in reply
         settle(cortex)
         assert f"possibly outdated by {new}" in shim.call("search_knowledge", query="deploy with Helm")
         assert f"older [{old}]" in shim.call("get_conflicts")
+        assert f"Retired: [{old}]" in shim.call("supersede", old=[old], by=new)
+        assert f"[replaces {old}: Deploy with Helm]" in shim.call("search_knowledge", query="Helm")
+        assert f"Restored: [{old}]" in shim.call("supersede", old=[old], by=new, undo=True)
         shim.call("resolve_conflict", outdated=old, current=new)
         assert f"{new} supersedes {old}" in shim.call("get_links", id=new)
 

@@ -5,15 +5,16 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from tests.repos import Repo
 from tests.shims import Shim
 
-TEN = """register_change add_knowledge add_decision upsert_feature search_knowledge get_recent_changes
-get_project_context get_patterns check_feature_exists recall"""
+DEFAULT = """register_change add_knowledge add_decision upsert_feature search_knowledge get_recent_changes
+get_project_context get_patterns check_feature_exists recall supersede"""
 
 
 def test_the_tool_list_is_small_flat_and_needs_no_daemon(tmp_path):
     with Shim(tmp_path) as shim:
         tools = shim.request("tools/list")["tools"]
-    assert [tool["name"] for tool in tools] == TEN.split()
-    assert len(json.dumps(tools) + shim.hello["instructions"]) <= 8000
+    assert [tool["name"] for tool in tools] == DEFAULT.split()
+    assert len(json.dumps(tools)) < 7000
+    assert len(shim.hello["instructions"]) < 500
     assert all("English" in tool["description"] for tool in tools[:4])
     for tool in tools:
         assert "outputSchema" not in tool

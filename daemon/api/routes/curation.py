@@ -23,6 +23,8 @@ from cortex_memory.protocol.curation import (
     ReasonIn,
     ReflectIn,
     Reflection,
+    SupersedeAllIn,
+    Superseded,
     SupersedeIn,
     UseIn,
 )
@@ -69,7 +71,18 @@ async def restore_memory(writer: Writing, id: str, ask: ReasonIn | None = None) 
 async def supersede_memory(writer: Writing, id: str, ask: SupersedeIn) -> Memory:
     """Retire a memory in favour of a stored one. This also resolves a conflict between them."""
     async with writer.begin() as write:
-        return await correct.supersede(write, await _held(write, id), await _held(write, ask.by), ask.reason)
+        old, by = await _held(write, id), await _held(write, ask.by)
+        return (await correct.supersede(write, [old], by, ask.reason)).old[0]
+
+
+@router.post("/supersede")
+async def supersede_memories(writer: Writing, ask: SupersedeAllIn) -> Superseded:
+    """Retire several memories in favour of one, or bring them back. All of them change, or none."""
+    async with writer.begin() as write:
+        named = [await _held(write, ref) for ref in ask.old]
+        old = list({memory.id: memory for memory in named}.values())
+        change = correct.unsupersede if ask.undo else correct.supersede
+        return await change(write, old, await _held(write, ask.by), ask.reason)
 
 
 @router.post("/memories/{id}/use")

@@ -25,7 +25,7 @@ async def register_change(writer: Writing, change: ChangeIn) -> Memory:
 async def write_memory(writer: Writing, draft: Annotated[AnyDraft, Body(discriminator="kind")]) -> Memory:
     """Record a memory. The same key revises; `supersedes` retires.
 
-    The reply's `may_replace` names live notes that a new decision or piece of knowledge may contradict.
+    The reply's `may_replace` names the live notes that are nearest to a new decision or piece of knowledge.
     """
     return await record(writer.services, writer.project_name, writer.caller.name, draft)
 

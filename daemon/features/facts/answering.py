@@ -84,6 +84,9 @@ async def _quoted(services: Services, project: Project, ask: AskIn) -> Answer:
         found.notices.append(f"{len(facts) - MOST_FACTS} more facts apply. `cortex timeline` lists them.")
     cited = [*facts[:MOST_FACTS], *(memory for memory in memories if memory.kind != "fact")]
     marks = await read.marks(db, project.id, [memory.id for memory in cited], ask.now, ask.as_of)
+    for hit in found.hits:
+        if hit.id in marks:
+            marks[hit.id]["replaces"] = hit.replaces
     quotes = [_quote(memory, snippets.get(memory.id, ""), marks[memory.id]) for memory in cited]
     return Answer(citations=quotes, notices=found.notices)
 

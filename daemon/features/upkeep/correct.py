@@ -1,5 +1,6 @@
 """Changing a stored memory on purpose. All of it can be undone."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import ValidationError
@@ -8,11 +9,16 @@ from cortex_memory.daemon.store import merge, read
 from cortex_memory.daemon.store.filters import Filter
 from cortex_memory.daemon.store.write import Write
 from cortex_memory.protocol import limits
-from cortex_memory.protocol.curation import EditIn, editable
+from cortex_memory.protocol.curation import EditIn, Superseded, editable
 from cortex_memory.protocol.drafts import DRAFTS
 from cortex_memory.protocol.errors import Conflict, Invalid
 from cortex_memory.protocol.memories import Memory
 from cortex_memory.protocol.wire import explain
+
+_PIN_FROM = "with the pin of "
+_INHERITED = (
+    "SELECT true FROM events WHERE project_id = $1 AND memory_id = $2 AND action = 'inherited' AND note = $3"
+)
 
 
 async def edit(write: Write, memory: Memory, change: EditIn) -> Memory:
@@ -68,20 +74,44 @@ async def restore(write: Write, memory: Memory, reason: str | None) -> Memory:
         if holder.id != memory.superseded_by or memory.kind == "change":
             raise Conflict(f"{holder.id} has taken over the key of {memory.id}. Edit that one instead.")
         await write.amend(holder, "key returned", f"to {memory.id}", key=holder.id)
+    if await write.db.fetchval(_INHERITED, write.project.id, memory.superseded_by, _PIN_FROM + memory.id):
+        successor = await read.get(write.db, write.project.id, memory.superseded_by)
+        await write.amend(successor, "unpinned", f"the pin returns to {memory.id}", pinned=False)
     return await write.amend(memory, "restored", reason, retired=None, superseded_by=None, valid_to=None)
 
 
-async def supersede(write: Write, memory: Memory, by: Memory, reason: str | None) -> Memory:
-    if memory.superseded_by == by.id:
-        return memory
+async def supersede(write: Write, old: Sequence[Memory], by: Memory, reason: str | None) -> Superseded:
+    retired = []
+    for memory in old:
+        if memory.superseded_by != by.id:
+            _require_replaceable(memory, by)
+            end = by.at if by.at > memory.at else write.now
+            state = "forgotten" if memory.retired == "forgotten" else "superseded"  # its words stay hidden
+            gains = merge.inheritance(memory, by)
+            note = _PIN_FROM + memory.id if gains["pinned"] and not by.pinned else f"from {memory.id}"
+            memory = await write.amend(
+                memory, "superseded", reason, retired=state, superseded_by=by.id, valid_to=end
+            )
+            by = await write.amend(by, "inherited", note, **gains)
+        retired.append(memory)
+    return Superseded(old=retired, by=by)
+
+
+def _require_replaceable(memory: Memory, by: Memory) -> None:
     if memory.superseded_by:
         raise Conflict(f"{memory.id} was already replaced by {memory.superseded_by}. Supersede that one.")
     if by.id == memory.id:
         raise Invalid("A memory cannot replace itself. Name the one that holds now.")
     if by.retired:
         raise Conflict(f"{by.id} is {by.retired}, so it can replace nothing. Restore it, or name a live one.")
-    end = by.at if by.at > memory.at else write.now
-    ending = {"retired": "superseded", "superseded_by": by.id, "valid_to": end}
-    retired = await write.amend(memory, "superseded", reason, **ending)
-    await write.amend(by, "inherited", f"from {memory.id}", **merge.inheritance(memory, by))
-    return retired
+
+
+async def unsupersede(write: Write, old: Sequence[Memory], by: Memory, reason: str | None) -> Superseded:
+    restored = []
+    for memory in old:
+        if memory.superseded_by == by.id:
+            memory = await restore(write, memory, reason)
+        elif memory.superseded_by:
+            raise Conflict(f"{memory.id} was replaced by {memory.superseded_by}, not by {by.id}.")
+        restored.append(memory)
+    return Superseded(old=restored, by=await read.get(write.db, write.project.id, by.id))

@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from cortex_memory.daemon.text.wording import content, statement, stems
+from cortex_memory.daemon.text.reversal import read_statement
+from cortex_memory.daemon.text.wording import content, stems
 from cortex_memory.protocol.conversations import Citation
 from cortex_memory.protocol.drafts import KnowledgeIn
 from cortex_memory.protocol.memories import Memory
@@ -35,11 +36,11 @@ def repeats(notes: Sequence[Memory]) -> list[list[Memory]]:
     """Groups of notes with the same words in their titles and nearly the same below, oldest first."""
     groups: dict[object, list[list[Memory]]] = defaultdict(list)
     for note in sorted(notes, key=lambda note: (note.at, note.id)):
-        said = statement(note)
-        alike = groups[said.stems, said.is_negative, frozenset(said.turned_down)]
+        said = read_statement(note.title)
+        alike = groups[said.asserted, said.is_negative, frozenset(said.turned_down)]
         if group := next((group for group in alike[-10:] if _agree(group[0], note)), None):
             group.append(note)
-        elif said.stems:
+        elif said.asserted:
             alike.append([note])
     return [group for alike in groups.values() for group in alike if len(group) > 1]
 

@@ -1,108 +1,103 @@
-"""Finds the notes that a note may replace: at once by their titles, and in the `compare` job by meaning."""
+"""The notes that a new note may replace. Its writer is shown them, and judges."""
 
+import asyncio
+import math
+from collections import Counter
 from collections.abc import Sequence
-from datetime import timedelta
-from itertools import takewhile
+from contextlib import suppress
+from statistics import fmean
 
-import numpy as np
+from asyncpg import Record
 
-from cortex_memory.daemon.features.upkeep import links
-from cortex_memory.daemon.postgres.pool import Db
+from cortex_memory.daemon.models.onnx import ModelDown
 from cortex_memory.daemon.postgres.queries import load_queries
-from cortex_memory.daemon.search import indexes
-from cortex_memory.daemon.search.index import Index
-from cortex_memory.daemon.search.later import apart, centred
-from cortex_memory.daemon.search.revising import NOTES, is_note
-from cortex_memory.daemon.store import jobs, read
-from cortex_memory.daemon.store.projects import Project
 from cortex_memory.daemon.store.services import Services
-from cortex_memory.daemon.store.write import writing
-from cortex_memory.daemon.text.reversal import reverses
-from cortex_memory.daemon.text.wording import statement, stems
-from cortex_memory.protocol.memories import Memory, Rival
+from cortex_memory.daemon.text.splitting import split
+from cortex_memory.protocol.memories import WRITTEN, Memory, Rival
 from cortex_memory.protocol.render.text import one_line
 
 SQL = load_queries(__name__)
-IDLE = timedelta(minutes=30)
-NEIGHBOURS = 5
-NEAR = 0.3
-SERIES = 4
-"""A note that seems to reverse this many is one of a series, such as a log of releases."""
-SLICE = 50
+NEAREST_DECISIONS = 5
+DECISIONS_READ = 2000
+NEAREST_NOTES = 3
+NOTES_READ = 200  # of each kind
+EMBEDDING_SECONDS = 1.0
+TITLE_WEIGHT = 2
+MANY_WORDS = 50
+"""With this many, shared words count as much as meaning. Two one-line decisions share few, and by chance."""
 
 
-async def named_in_reply(db: Db, project_id: int, note: Memory) -> list[Rival]:
-    """The writer can judge, so this names more than is marked: any note with much the same title."""
-    if not is_note(note.kind, note.origin) or note.retired or note.revision > 1:
+async def may_replace(services: Services, project_id: int, note: Memory) -> list[Rival]:
+    # A rejected or proposed decision replaces nothing, and a revision's writer has been told already.
+    if note.status != "active" or note.revision > 1:
         return []
-    new = statement(note)
-    named: list[Memory] = []
-    for other in await _by_title(db, project_id, note):
-        old = statement(other)
-        if reverses(new, old, is_near=False):
-            named.insert(0, other)
-        elif 2 * len(new.stems & old.stems) >= max(min(len(new.stems), len(old.stems)), 3):
-            named.append(other)
-    return [Rival(id=other.id, title=one_line(other.title)) for other in named[:3]]
+    if note.kind == "decision":
+        rows = await _nearest_decisions(services, project_id, note)
+    elif note.kind == "knowledge" and note.origin in WRITTEN:
+        rows = await _with_like_titles(services, project_id, note)
+    else:
+        return []
+    return [Rival(id=row["id"], title=one_line(row["title"])) for row in rows]
 
 
-async def _by_title(db: Db, project_id: int, note: Memory) -> list[Memory]:
-    sought = stems(note.title).union(*statement(note).turned_down)
-    starts = sorted({stem.removesuffix("i") if len(stem) > 3 else stem for stem in sought if len(stem) > 1})[
-        :16
-    ]
-    kinds = sorted({"decision", note.kind})
-    return await read.by_query(db, SQL["by_title"], project_id, starts, kinds, note.id, NEIGHBOURS)
+async def _nearest_decisions(services: Services, project_id: int, decision: Memory) -> list[Record]:
+    """There is no floor: "Switch to pnpm" is far from "We install with npm", and still nearest."""
+    model, vector, floor = await _embedded(services, decision)
+    rows = await services.pool.fetch(SQL["decisions"], project_id, decision.id, model, vector, DECISIONS_READ)
+    if not rows or rows[0]["id"] != decision.id:  # it has been purged meanwhile
+        return []
+    own, *others = rows
+    # One that has no vector yet is taken to be as near in meaning as the average.
+    typical = fmean([row["cosine"] for row in others if row["cosine"] is not None] or [0])
+    weight_of_words = min(1, len(own["terms"].split()) / MANY_WORDS)
+    scores = {}
+    for row, by_words in zip(others, _by_words(own, others), strict=True):
+        if row["cosine"] is None:
+            scores[row["id"]] = typical / (1 - floor) + by_words
+        else:
+            scores[row["id"]] = row["cosine"] / (1 - floor) + weight_of_words * by_words
+    return sorted(others, key=lambda row: -scores[row["id"]])[:NEAREST_DECISIONS]
 
 
-async def after_indexing(services: Services, project: Project) -> None:
-    """Ask for a comparison if there are new notes, and put reflection off until the project is idle."""
-    await jobs.enqueue(services.pool, project, ["reflect"], IDLE)
-    if await services.pool.fetchval(SQL["is_due"], project.id, NOTES):
-        await jobs.enqueue(services.pool, project, ["compare"])
-        services.wake["compare"].set()
+async def _embedded(services: Services, decision: Memory) -> tuple[str | None, str | None, float]:
+    """The model, the decision's vector, and the cosine of unrelated texts. The write is waiting for it."""
+    if services.encoder:
+        with suppress(ModelDown, TimeoutError):
+            async with asyncio.timeout(EMBEDDING_SECONDS):
+                space = await services.encoder.space_now()
+                opening = split(decision.title, decision.text)[0].text
+                [vector] = await services.encoder.passages([opening], space)
+            if vector is not None and vector.any():
+                return space.id, str(vector.tolist()), space.floor
+    return None, None, 0.0
 
 
-async def compare(services: Services, job: jobs.Job) -> bool:
-    db, project = services.pool, job.project
-    space = services.encoder.loaded if services.encoder else None
-    waiting = await db.fetch(SQL["waiting"], project.id, NOTES, project.seq, SLICE)
-    ready = list(takewhile(lambda row: row["is_embedded"] or not space, waiting))
-    if ready:
-        index = await indexes.of(services).current(db, project, space, ready[0]["vector_seq"])
-        near = _nearest(index, [row["id"] for row in ready])
-        for note in await read.by_ids(db, project.id, [row["id"] for row in ready]):
-            await services.searches.lull(0.1)
-            await _compare(services, project, note, near.get(note.id, []))
-    if ready or not waiting:
-        await db.execute(SQL["advance"], project.id, ready[-1]["seq"] if waiting else project.seq)
-    return len(ready) == SLICE
+def _by_words(own: Record, others: Sequence[Record]) -> list[float]:
+    """The cosine of each one's words to those of `own`. Rare words, and those of a title, count more."""
+    rows = [own, *others]
+    terms = [set(row["terms"].split()) for row in rows]
+    holders = Counter(term for held in terms for term in held)
+    rarity = {term: math.log1p(len(rows) / count) for term, count in holders.items()}
+    weights = []
+    for row, held in zip(rows, terms, strict=True):
+        weight = {term: rarity[term] for term in held}
+        for term in held.intersection(row["title_terms"].split()):
+            weight[term] *= TITLE_WEIGHT
+        weights.append(weight)
+    ours, cosines = weights[0], []
+    our_length = math.hypot(*ours.values())
+    for theirs in weights[1:]:
+        shared = sum(ours[term] * theirs[term] for term in ours.keys() & theirs.keys())
+        cosines.append(shared / (our_length * math.hypot(*theirs.values()) or 1))
+    return cosines
 
 
-def _nearest(index: Index, ids: Sequence[str]) -> dict[str, list[str]]:
-    """For each note, the live notes that are near it in meaning."""
-    rows = np.flatnonzero(index.facets.mask(f"kind:{kind}" for kind in NOTES) & index.live.values)
-    ids = [id for id in ids if id in index.row_of]
-    if not index.vectors.count or not ids:
-        return {}
-    notes, found = centred(index, rows), {}
-    for id, vector in zip(ids, centred(index, np.array([index.row_of[id] for id in ids])), strict=True):
-        cosines = np.vecdot(notes, vector)
-        best = np.argsort(-cosines)[: NEIGHBOURS + 1]
-        found[id] = [index.ids[row] for row in rows[best[cosines[best] >= NEAR]] if index.ids[row] != id]
-    return found
-
-
-async def _compare(services: Services, project: Project, note: Memory, near: Sequence[str]) -> None:
-    db = services.pool
-    others = [*await _by_title(db, project.id, note), *await read.by_ids(db, project.id, near)]
-    pairs = [
-        (newer.id, older.id)
-        for other in {other.id: other for other in others}.values()
-        if is_note(other.kind, other.origin) and other.at != note.at and not apart(note.paths, other.paths)
-        for older, newer in [sorted((note, other), key=lambda memory: memory.at)]
-        if reverses(statement(newer), statement(older), is_near=other.id in near[:2])
-    ]
-    if 0 < len(pairs) < SERIES:
-        async with writing(services, project.name, "cortex") as write:
-            await links.relate_strangers(write, "contradicts", pairs)
+async def _with_like_titles(services: Services, project_id: int, note: Memory) -> list[Record]:
+    """Knowledge mostly adds to what is known, so only a note with much the same title is worth naming."""
+    rows = await services.pool.fetch(SQL["titles"], project_id, NOTES_READ)
+    terms = {row["id"]: set(row["title_terms"].split()) for row in rows}
+    ours = terms.pop(note.id, set())
+    shared = {id: len(ours & theirs) for id, theirs in terms.items()}
+    alike = {id for id, theirs in terms.items() if 2 * shared[id] >= max(min(len(ours), len(theirs)), 3)}
+    named = [row for row in rows if row["id"] in alike]
+    return sorted(named, key=lambda row: -shared[row["id"]])[:NEAREST_NOTES]

@@ -1,77 +1,156 @@
+import asyncio
 import json
-from datetime import UTC, datetime
 
 import pytest
 
-from cortex_memory.daemon.text.reversal import reverses, stands_beside
-from cortex_memory.daemon.text.wording import read_statement, statement
+from cortex_memory.daemon.text.reversal import read_statement, reverses
 from cortex_memory.protocol.curation import Conflicts
-from cortex_memory.protocol.memories import Memory
-from tests.daemons import settle
-
-
-def judged(old, new, **fields):
-    now = datetime.now(UTC)
-    common = {"id": "m", "key": "m", "kind": "decision", "at": now, "updated_at": now}
-    return reverses(
-        statement(Memory(title=new, **common, **fields)), statement(Memory(title=old, **common)), True
-    )
+from cortex_memory.protocol.errors import Conflict, Invalid, NotFound
+from cortex_memory.protocol.render import answers
+from tests.daemons import Daemon, settle
+from tests.embedders import FakeEmbedder
+from tests.servers import fetch_value
 
 
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("We use npm", "We use pnpm"),
-        ("Use Helm for deployments", "Use Kustomize for deployments"),
-        ("Queue jobs in Redis", "Use SQS instead of Redis"),
+        ("We use npm for installs", "Use pnpm instead of npm"),
+        ("Queue jobs in Redis", "Use SQS rather than Redis"),
+        ("Use Redis for sessions", "Replace Redis with Valkey for sessions"),
         ("Bundle with webpack", "Switch from webpack to Vite"),
         ("Commit generated files", "Never commit generated files"),
         ("Enable source maps in production", "Disable source maps in production"),
-        ("The request timeout is 30 seconds", "The request timeout is 10 seconds"),
+        ("Retry failed webhooks", "Stop retrying failed webhooks"),
         ("Cache avatars in Varnish", "Varnish is removed"),
-        ("Use poetry rather than uv", "Manage environments with uv"),
-        ("Sessions are stored in Redis", "Sessions now live in Postgres"),
-        ("Use GitHub Actions for CI", "Switch CI to Buildkite"),
+        ("The request timeout is 30 seconds", "The request timeout is 10 seconds"),
+        ("The request timeout is 30s", "Raise the timeout to 2 minutes"),
+        ("Retry uploads three times", "Retry uploads 5 times"),
     ],
 )
 def test_wording_that_reverses(old, new):
-    assert judged(old, new)
+    assert reverses(read_statement(new), read_statement(old))
 
 
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("Use Redis for sessions", "Use Redis for rate limits"),
-        ("Use Redis for sessions", "Use Postgres for orders"),
-        ("Read timeouts are 5 seconds", "Write-behind flushes are 9 seconds apart"),
+        ("Support Linux", "Support macOS"),
+        ("Support Python 3.11", "Support Python 3.12"),
+        ("Export reports as CSV", "Export reports as PDF"),
+        ("We use npm for installs", "npm installs run with --frozen-lockfile"),
+        ("Use Redis for sessions", "Use SQS instead of Redis for jobs"),
         ("Admin tokens expire after 5 minutes", "Guest tokens expire after 9 minutes"),
+        ("Keep logs for 30 days", "Keep audit logs for 7 years"),
+        ("The timeout is 30 seconds", "The timeout is 30 s"),
         ("Step 12 of the rollout", "Step 13 of the rollout"),
         ("Use Vite instead of webpack", "Remove webpack"),
-        ("Bundle with Vite", "Vite now splits vendor chunks"),
-        ("We use pnpm", "We use pnpm"),
-        ("Use PostgreSQL for the main database", "Run database migrations with Flyway"),
-        ("Use GitHub Actions for CI", "CI now caches dependencies"),
+        ("Lint every file that a commit touches for unused imports", "Remove unused imports"),
     ],
 )
 def test_wording_that_does_not(old, new):
-    assert not judged(old, new)
+    assert not reverses(read_statement(new), read_statement(old))
 
 
-def test_a_rejected_alternative_reverses_the_decision_for_it():
-    assert judged("Test with Mocha", "Test with Ava", alternatives=["Mocha: too slow"])
+def test_the_choice_may_stand_below_the_title():
+    assert reverses(read_statement("Drop Mocha"), read_statement("Test runner", choice="We test on Mocha."))
 
 
-def test_a_switch_reverses_the_choice_that_its_reason_names():
-    assert judged("Use npm for packages", "Switch to pnpm", body="npm installs are slow.")
-    assert not judged("Use npm for packages", "Switch to Vite", body="Builds are slow.")
+def decide(cortex, title, **fields):
+    return cortex.write("decision", title=title, **fields)
 
 
-def test_a_choice_in_lower_case_does_not_build_on_a_named_one():
-    old, new = (
-        read_statement("Authenticate with JWT"),
-        read_statement("Use session cookies for authentication"),
-    )
-    assert not stands_beside(new, old)
+def test_a_new_decision_is_shown_the_five_nearest_that_hold(cortex):
+    old = decide(cortex, "Deliveries go by car")
+    retired = decide(cortex, "Sluggish automobile parking")
+    cortex.act("forget", retired.id)
+    cortex.write("knowledge", title="Sell the automobile")
+    for thing in ("Pricing", "Invoicing", "Tracing", "Policies", "Decimals", "Capacity"):
+        decide(cortex, f"{thing} matters")
+    settle(cortex)
+    new = decide(cortex, "Sell the automobile", key="fleet")
+    assert new.may_replace[0].id == old.id
+    assert len(new.may_replace) == 5 and retired.id not in [rival.id for rival in new.may_replace]
+    assert decide(cortex, "Sell each automobile", key="fleet").may_replace is None
+
+
+def test_knowledge_is_shown_only_like_titles(cortex):
+    old = cortex.write("knowledge", title="The tests need Redis running")
+    assert cortex.write("knowledge", title="Fonts are self-hosted").may_replace is None
+    new = cortex.write("knowledge", title="The tests no longer need Redis")
+    assert [rival.id for rival in new.may_replace] == [old.id]
+
+
+class HangingEmbedder(FakeEmbedder):
+    async def embed(self, texts):
+        if any("Buildkite" in text for text in texts):
+            await asyncio.Event().wait()
+        return await super().embed(texts)
+
+
+@pytest.mark.parametrize("model", [{"embed_model": "none"}, {"embedder": HangingEmbedder()}])
+def test_with_no_answer_from_an_embedder_words_choose(dsn, tmp_path, model):
+    with Daemon(dsn, tmp_path, **model) as daemon, daemon.client() as cortex:
+        old = decide(cortex, "Use GitHub Actions for CI")
+        for thing in ("Pricing", "Invoicing", "Tracing", "Policies", "Decimals", "Capacity"):
+            decide(cortex, f"{thing} matters")
+        assert decide(cortex, "Switch CI to Buildkite").may_replace[0].id == old.id
+
+
+def test_the_old_words_find_what_holds_now(cortex):
+    first = decide(cortex, "Hash passwords with bcrypt")
+    second = decide(cortex, "Argon2 protects credentials", supersedes=first.id)
+    last = decide(cortex, "Sign in by passkey alone")
+    decide(cortex, "Reset passwords by mail")
+    cortex.supersede(old=[second.id], by=last.id)
+    found = cortex.search("how do we hash passwords?", limit=1)
+    assert ([hit.id for hit in found.hits], found.weak) == ([last.id], False)
+    assert f"[replaces {first.id}: Hash passwords with bcrypt]" in answers.search(found)
+    assert cortex.ask("how do we hash passwords?").citations[0].replaces[0].id == first.id
+    cortex.act("forget", last.id)
+    found = cortex.search("bcrypt")
+    assert (found.hits, found.weak) == ([], True)
+
+
+def test_several_are_retired_together_or_not_at_all_and_come_back(cortex, cli):
+    rule = decide(cortex, "Install with npm", key="installs", pinned=True)
+    other, new = decide(cortex, "Commit package-lock.json"), decide(cortex, "Switch to pnpm")
+    for wrong, error in (("m_missing0000", NotFound), (new.id, Invalid)):
+        with pytest.raises(error):
+            cortex.supersede(old=[rule.id, wrong], by=new.id)
+    assert cortex.memory(rule.id).status == "active"
+
+    for _ in range(2):  # a retry changes nothing
+        assert cli("supersede", rule.id, other.id, rule.id, "--by", new.id).stdout.count("Retired:") == 2
+    assert (cortex.memory("installs").id, cortex.memory(new.id).pinned) == (new.id, True)
+    with pytest.raises(Conflict):
+        cortex.supersede(old=[rule.id], by=other.id, undo=True)
+
+    cli("supersede", rule.id, other.id, "--by", new.id, "--undo")
+    assert [cortex.memory(memory.id).status for memory in (rule, other, new)] == ["active"] * 3
+    assert (cortex.memory("installs").id, cortex.memory(new.id).pinned) == (rule.id, False)
+
+
+def test_an_upgrade_judges_again_only_the_conflicts_that_nobody_made(dsn, tmp_path):
+    pairs = {
+        "false": ("Support Linux", "Support macOS", "cortex"),
+        "true": ("Queue jobs in Redis", "Use SQS instead of Redis", "cortex"),
+        "a person's": ("Export reports as CSV", "Export reports as PDF", "owner"),
+    }
+    with Daemon(dsn, tmp_path) as daemon, daemon.client("shop") as cortex:
+        for older, newer, actor in pairs.values():
+            old, new = decide(cortex, older), decide(cortex, newer)
+            cortex.relate(source=new.id, target=old.id, type="contradicts")
+            daemon.sql(
+                "UPDATE events SET actor = $1 WHERE memory_id = $2 AND action = 'linked'", actor, new.id
+            )
+    fetch_value(dsn, "DELETE FROM jobs")
+    fetch_value(dsn, "DROP INDEX events_of_upkeep")
+    fetch_value(dsn, "DELETE FROM cortex_migrations WHERE name = '0011_conflicts.sql'")
+    with Daemon(dsn, tmp_path) as daemon, daemon.client("shop") as cortex:
+        settle(cortex)
+        left = {pair.older.title for pair in cortex.conflicts().conflicts}
+    assert left == {pairs["true"][0], pairs["a person's"][0]}
 
 
 @pytest.fixture
@@ -79,7 +158,7 @@ def pair(cortex):
     old = cortex.write(
         "decision", title="Use npm for packages", body="Packages install fine", at="2025-01-01"
     )
-    new = cortex.write("decision", title="Use pnpm for packages", at="2025-06-01")
+    new = cortex.write("decision", title="Use pnpm instead of npm", at="2025-06-01")
     settle(cortex)
     return old, new
 
@@ -114,34 +193,27 @@ def test_a_dismissed_conflict_is_not_raised_again(cortex, cli, pair):
     assert listed(cortex) == [(old.id, "active", None), (new.id, "active", None)]
 
 
-def test_a_short_subject_is_found_behind_newer_notes_that_hold_its_letters(cortex):
-    old = cortex.write("decision", title="Use GitHub Actions for CI")
-    for thing in ("Pricing", "Invoicing", "Tracing", "Policies", "Decimals", "Capacity"):
-        cortex.write("decision", title=f"{thing} matters")
-    new = cortex.write("decision", title="Switch CI to Buildkite")
-    assert [rival.id for rival in new.may_replace] == [old.id]
-
-
 def test_order_of_arrival_does_not_matter(cortex):
-    lines = [("Deploy with Kustomize", "2025-06-01"), ("Deploy with Helm", "2025-01-01")]
+    lines = [("Kustomize instead of Helm", "2025-06-01"), ("Deploy with Helm", "2025-01-01")]
     notes = (json.dumps({"kind": "decision", "title": title, "at": at}) for title, at in lines)
     cortex.import_lines("\n".join(notes).encode())
     settle(cortex)
     [found] = cortex.get("/conflicts", Conflicts).conflicts
-    assert (found.older.title, found.newer.title) == ("Deploy with Helm", "Deploy with Kustomize")
+    assert (found.older.title, found.newer.title) == ("Deploy with Helm", "Kustomize instead of Helm")
 
 
 def test_commits_episodes_series_and_separate_folders_are_not_marked(cortex):
     records = []
     for n in range(8):
-        title = f"Bump the version to 1.{n}"
+        title = f"The build takes {n + 2} minutes"
         records += [
             {"kind": "change", "repository": "r", "sha": str(n) * 40, "what": title, "origin": "import"},
             {"kind": "episode", "title": title},
             {"kind": "knowledge", "title": title},
         ]
     records += [
-        {"kind": "decision", "title": f"Test with {tool}", "paths": [tool]} for tool in ("Jest", "Ava")
+        {"kind": "decision", "title": "Test with Jest", "paths": ["web"]},
+        {"kind": "decision", "title": "Test with Ava instead of Jest", "paths": ["api"]},
     ]
     lines = (json.dumps(record | {"at": f"2025-01-{day:02}"}) for day, record in enumerate(records, 1))
     cortex.import_lines("\n".join(lines).encode())
@@ -149,13 +221,8 @@ def test_commits_episodes_series_and_separate_folders_are_not_marked(cortex):
     assert cortex.get("/conflicts", Conflicts).total == 0
 
 
-def test_a_later_decision_on_the_subject_comes_first_unmarked_unless_the_older_is_asked_for(cortex):
-    old = cortex.write("decision", title="Dashboard updates arrive by polling the server", at="2025-01-01")
-    new = cortex.write("decision", title="Sockets push dashboard updates", at="2025-06-01")
-    cortex.write("decision", title="Invoices are immutable", at="2025-09-01")
+def test_a_later_decision_that_adds_to_an_earlier_one_stays_behind_it(cortex):
+    old = decide(cortex, "Order exports are CSV files", at="2025-01-01")
+    decide(cortex, "CSV exports start with a byte mark", at="2025-06-01")
     settle(cortex)
-    assert listed(cortex, "how do dashboard updates arrive?")[:2] == [
-        (new.id, "active", None),
-        (old.id, "active", None),
-    ]
-    assert listed(cortex, old.title)[0][0] == listed(cortex, old.id)[0][0] == old.id
+    assert listed(cortex, "what files are order exports?")[0] == (old.id, "active", None)
