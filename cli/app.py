@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 from typer.core import TyperGroup
 
-from cortex_memory.cli.help import Command
+from cortex_memory.cli.help import Command, summary
 from cortex_memory.protocol.errors import CortexError
 
 # Each command's name, and the module in `commands` that holds it. Help lists them in this order.
@@ -29,27 +29,56 @@ EVERYDAY = {
     "agent": "agent",
 }
 MEMORY = {
-    **dict.fromkeys(["show", "recent", "ask", "timeline", "links", "watch"], "finding"),
-    **dict.fromkeys(["register", "fact", "focus", "commitments", "shell"], "recording"),
-    **dict.fromkeys(["edit", "pin", "forget", "supersede", "helpful", "relate", "purge"], "curating"),
-    **dict.fromkeys(["conflicts", "entities", "reflect", "learn"], "curating"),
-    **dict.fromkeys(["import", "export"], "transfer"),
+    "show": "finding",
+    "recent": "finding",
+    "links": "finding",
+    "watch": "finding",
+    "register": "recording",
+    "edit": "curating",
+    "pin": "curating",
+    "forget": "curating",
+    "supersede": "curating",
+    "purge": "curating",
+    "helpful": "curating",
+    "relate": "curating",
+    "conflicts": "curating",
+    "reflect": "curating",
+    "learn": "curating",
+    "fact": "facts",
+    "ask": "facts",
+    "timeline": "facts",
+    "entities": "facts",
+    "focus": "facts",
+    "commitments": "facts",
+    "shell": "facts",
+    "import": "transfer",
+    "export": "transfer",
 }
 ADMIN = {
     "doctor": "doctor",
-    **dict.fromkeys(["start", "stop", "serve", "pause", "resume", "reindex"], "running"),
+    "start": "running",
+    "stop": "running",
+    "serve": "running",
+    "pause": "running",
+    "resume": "running",
+    "reindex": "running",
     "eval": "finding",
     "service": "service",
-    **dict.fromkeys(["backup", "restore", "migrate-to"], "storage"),
-    **dict.fromkeys(["login", "token", "projects", "audit"], "team"),
+    "backup": "storage",
+    "restore": "storage",
+    "migrate-to": "storage",
+    "login": "team",
+    "token": "team",
+    "projects": "team",
+    "audit": "team",
     "mcp": "mcp",
     "hook": "running",
     "uninstall": "setup",
 }
 # A group only shortens the first page of help: `cortex memory show` is also `cortex show`.
 GROUPS = {
-    "memory": (MEMORY, "Read, correct, import and export single memories."),
-    "admin": (ADMIN, "Run the daemon, check the set-up, and manage backups, tokens and projects."),
+    "memory": (MEMORY, "More commands: read, correct, import and export memories."),
+    "admin": (ADMIN, "More commands: the daemon, backups, tokens and projects."),
 }
 
 
@@ -91,26 +120,28 @@ class _InOrder(TyperGroup):
 
 
 def _add_group(app: typer.Typer, name: str, wanted: str = "") -> None:
-    members, summary = GROUPS[name]
-    epilog = f"Each of these also works without the word `{name}`."
-    group = typer.Typer(no_args_is_help=True, help=summary, short_help=summary, epilog=epilog, cls=_InOrder)
-    for member in [wanted] if wanted in members else members:
-        _add(group, member, members[member])
+    members, about = GROUPS[name]
+    epilog = f"The word `{name}` can be left out, as in `cortex {next(iter(members))}`."
+    group = typer.Typer(no_args_is_help=True, help=about, short_help=about, epilog=epilog, cls=_InOrder)
+    if wanted in members:
+        members = {wanted: members[wanted]}
+    for member, module in members.items():
+        _add(group, member, module)
     app.add_typer(group, name=name)
 
 
 def _add(app: typer.Typer, name: str, module: str, hidden: bool = False) -> None:
-    """A command is a function, or a Typer of subcommands. A name that Python has taken ends in `_`."""
+    """A command is a function, or a Typer of subcommands. A name that is taken ends in `_`: `import_`."""
     holder = vars(importlib.import_module(f"cortex_memory.cli.commands.{module}"))
     attribute = name.replace("-", "_")
     command = holder.get(f"{attribute}_") or holder[attribute]
     if isinstance(command, typer.Typer):
         for member in command.registered_commands:
             member.cls = Command
-        app.add_typer(command, name=name, hidden=hidden, short_help=command.info.help)
+            member.short_help = summary(member.callback.__doc__)
+        app.add_typer(command, name=name, hidden=hidden, short_help=summary(command.info.help))
     else:
-        summary = command.__doc__.partition(". ")[0].rstrip(".")  # or the list would cut it in mid-sentence
-        app.command(name, cls=Command, hidden=hidden, short_help=f"{summary}.")(command)
+        app.command(name, cls=Command, hidden=hidden, short_help=summary(command.__doc__))(command)
 
 
 def _print_version(asked: bool) -> None:

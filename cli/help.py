@@ -1,5 +1,6 @@
 """How help reads. Typer would show Python's types, as in `--path <list[str]>`; this shows `--path PATH`."""
 
+import re
 from typing import Any
 
 from typer.core import TyperArgument, TyperCommand, TyperOption
@@ -16,6 +17,11 @@ class Command(TyperCommand):
         with formatter.section("Options"):
             rows = [(flags(each), meaning(each)) for each in options(self)]
             formatter.write_dl([*rows, ("--help", "Show this message and exit.")])
+
+
+def summary(text: str | None) -> str:
+    """For a list of commands: the first sentence, which should fit on one line."""
+    return re.split(r"(?<=\.)\s", text or "", maxsplit=1)[0]
 
 
 def arguments(command: Any) -> list[TyperArgument]:
@@ -51,7 +57,9 @@ def flags(option: TyperOption) -> str:
 
 def meaning(option: TyperOption) -> str:
     sentences = [option.help or ""]
-    if option.secondary_opts:
+    if option.required:
+        sentences.append("Required.")
+    elif option.secondary_opts:
         usual = option.opts if option.default else option.secondary_opts
         sentences.append(f"Default: {usual[0]}.")
     elif option.default:

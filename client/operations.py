@@ -208,7 +208,7 @@ def commitments(client: Api, closed_too: bool = False) -> list[Item]:
 def close_commitment(client: Api, ref: str, dropped: bool = False) -> Memory:
     memory = client.memory(ref)
     if memory.kind != "commitment" or memory.retired:
-        raise Invalid(f"{memory.id} is not a live commitment. `cortex memory commitments list` shows them.")
+        raise Invalid(f"{memory.id} is not a live commitment. `cortex commitments list` shows them.")
     status = "dropped" if dropped else "done"
     return client.write("commitment", key=memory.key, title=memory.title, origin=memory.origin, status=status)
 

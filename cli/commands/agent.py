@@ -27,17 +27,20 @@ def agent(
     prompt: Annotated[str | None, typer.Option("--prompt", "-p", help="Do this one task, and leave.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with an earlier conversation.")] = False,
     allow: Annotated[
-        list[str] | None, typer.Option(help="A shell command that needs no approval. Repeatable.")
+        list[str] | None,
+        typer.Option(metavar="COMMAND", help="A shell command that needs no approval. Repeatable."),
     ] = None,
     url: Annotated[str | None, typer.Option(help="The model's server. Default: CORTEX_LLM_URL.")] = None,
     model: Annotated[str | None, typer.Option(help="The model. Default: CORTEX_LLM_MODEL.")] = None,
     window: Annotated[int, typer.Option(min=4000, help="The model's context, in tokens.")] = 8000,
     max_steps: Annotated[int, typer.Option(min=1, help="The most replies in one turn.")] = 40,
     max_tokens: Annotated[int, typer.Option(min=1, help="The most tokens in one turn.")] = 300_000,
-    tool_calls: Annotated[bool, typer.Option(help="Off: constrain replies to JSON instead.")] = True,
+    tool_calls: Annotated[
+        bool, typer.Option(help="Use the server's tool calling, or else ask for JSON replies.")
+    ] = True,
     as_json: Json = False,
 ) -> None:
-    """Work on this repository with a local model whose long memory is Cortex."""
+    """Run a small coding agent on a local model. Its long memory is Cortex."""
     settings = load_settings(llm_url=url, llm_model=model)
     if not settings.llm_url:
         raise Invalid(
@@ -48,21 +51,25 @@ def agent(
     if as_json and prompt is None:
         raise Invalid("--json goes with -p TASK.")
     with Workspace.open(settings=settings) as workspace:
-        id = (session or _last(workspace.client)) if resume else uuid.uuid4().hex[:8]
+        if not resume:
+            session = uuid.uuid4().hex[:8]
+        elif not session:
+            session = _last(workspace.client)
+        is_headless = prompt is not None  # then nobody is there to approve a command
         agent = Agent(
             workspace,
             Model(settings.llm_url, settings.llm_model or "default", settings.llm_key, tool_calls),
-            Conversation(workspace.client, id, window, resume),
+            Conversation(workspace.client, session, window, resume),
             Caps(max_steps, max_tokens),
-            may_run=partial(terminal.approves if prompt is None else is_listed, allowed=allow or ()),
-            show=terminal.show if prompt is None else terminal.show_progress,
+            may_run=partial(is_listed if is_headless else terminal.approves, allowed=allow or ()),
+            show=terminal.show_progress if is_headless else terminal.show,
         )
         if prompt is None:
             return terminal.converse(agent)
         turn = agent.turn(prompt)
     warn([terminal.ending(turn)])
     terminal.show(f"{json.dumps(asdict(turn)) if as_json else turn.answer}\n")
-    raise typer.Exit(turn.ended != "answered")
+    raise typer.Exit(0 if turn.ended == "answered" else 1)
 
 
 def _last(client: Api) -> str:

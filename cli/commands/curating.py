@@ -7,31 +7,45 @@ from typing import Annotated, Any
 import click
 import typer
 
-from cortex_memory.cli.shared import Json, Project, Reason, Ref, show, warn
+from cortex_memory.cli.shared import Json, Limit, Project, Ref, Yes, show, warn
 from cortex_memory.client import operations
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.errors import CortexError, Invalid
 from cortex_memory.protocol.render import items, upkeep
 
+Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why. It is kept in the audit log.")]
+
+
+def inbox(project: Project = None, as_json: Json = False) -> None:
+    """List the conflicts and proposals that wait for you."""
+    with Workspace.open(project=project) as workspace:
+        waiting = operations.inbox(workspace.client)
+    show(waiting, as_json, upkeep.inbox(waiting))
+
 
 def edit(
     ref: Ref,
-    title: str | None = None,
-    body: str | None = None,
-    paths: Annotated[list[str] | None, typer.Option("--path", help="Replaces them. Repeatable.")] = None,
-    tags: Annotated[list[str] | None, typer.Option("--tag", help="Replaces them. Repeatable.")] = None,
+    title: Annotated[str | None, typer.Option(help="The new title.")] = None,
+    body: Annotated[str | None, typer.Option(help="The new body.")] = None,
+    paths: Annotated[list[str] | None, typer.Option("--path", help="Replaces its paths. Repeatable.")] = None,
+    tags: Annotated[list[str] | None, typer.Option("--tag", help="Replaces its tags. Repeatable.")] = None,
     fields: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="A field of its kind. Repeat it for a list."),
+        typer.Option(
+            "--set", metavar="NAME=VALUE", help="Another field, such as status=done. Repeat it for a list."
+        ),
     ] = None,
-    revision: Annotated[int | None, typer.Option(help="Save only if this is still its revision.")] = None,
+    revision: Annotated[
+        int | None, typer.Option(metavar="N", help="Save only if this is still its revision.")
+    ] = None,
     project: Project = None,
     as_json: Json = False,
 ) -> None:
     """Correct a memory's words. With no option, its title and body open in your editor."""
     with Workspace.open(project=project) as workspace:
         memory = workspace.client.memory(ref)
-        if in_editor := title is None and body is None and not (paths or tags or fields):
+        in_editor = title is None and body is None and not (paths or tags or fields)
+        if in_editor:
             title, body = _in_editor(memory.title, memory.body)
         change: dict[str, Any] = {
             "revision": memory.revision if revision is None else revision,
@@ -44,14 +58,15 @@ def edit(
         try:
             edited = operations.edit(workspace, memory.id, **change)
         except CortexError:
-            warn([f"What you wrote:\n{title}\n\n{body or ''}\n"] if in_editor and title else [])
+            if in_editor and title:  # the editor has closed, so this is the only copy
+                warn([f"What you wrote:\n{title}\n\n{body or ''}\n"])
             raise
     verb = "Unchanged" if edited.revision == memory.revision else f"Saved revision {edited.revision}"
     show(edited, as_json, f"{verb}: {items.line(edited)}")
 
 
 def _in_editor(title: str, body: str) -> tuple[str | None, str | None]:
-    """As in a commit message, the title is what comes before the first blank line."""
+    """As in a commit message, the title is what comes before the first blank line. None means unchanged."""
     try:
         text = click.edit(f"{title}\n\n{body}\n", extension=".md", require_save=False)
     except (click.ClickException, UnicodeDecodeError) as error:
@@ -59,10 +74,13 @@ def _in_editor(title: str, body: str) -> tuple[str | None, str | None]:
     if not text or text.split() == f"{title} {body}".split():
         return None, None
     new_title, _, new_body = text.strip().partition("\n\n")
-    return new_title.strip(), None if new_body.strip() == body.strip() else new_body.strip()
+    if new_body.strip() == body.strip():
+        return new_title.strip(), None
+    return new_title.strip(), new_body.strip()
 
 
 def _named(assignments: list[str]) -> dict[str, Any]:
+    """`a=1 b=2 b=3` gives {"a": "1", "b": ["2", "3"]}."""
     values: dict[str, list[str]] = {}
     for assignment in assignments:
         name, equals, value = assignment.partition("=")
@@ -96,8 +114,11 @@ def forget(
     """Hide a memory from every search and briefing. It can be brought back."""
     with Workspace.open(project=project) as workspace:
         memory = workspace.client.act("restore" if undo else "forget", ref, reason=reason)
-    hint = "" if undo else f"\nTo bring it back: cortex forget --undo {memory.id}"
-    show(memory, as_json, f"{'Restored' if undo else 'Forgot'}: {items.line(memory)}{hint}")
+    if undo:
+        text = f"Restored: {items.line(memory)}"
+    else:
+        text = f"Forgot: {items.line(memory)}\nTo bring it back: cortex forget --undo {memory.id}"
+    show(memory, as_json, text)
 
 
 def supersede(
@@ -123,8 +144,8 @@ def helpful(ref: Ref, project: Project = None) -> None:
 
 
 def relate(
-    source: Ref,
-    target: Ref,
+    source: Annotated[str, typer.Argument(help="An id, key or sha. The link reads: SOURCE TYPE TARGET.")],
+    target: Annotated[str, typer.Argument(help="The other memory.")],
     type: Annotated[
         str, typer.Option(help="relates, follows, implements, reverts, contradicts or derived_from.")
     ] = "relates",
@@ -139,17 +160,17 @@ def relate(
 
 
 def purge(
-    refs: Annotated[list[str] | None, typer.Argument(help="Ids, keys or shas.")] = None,
+    refs: Annotated[list[str] | None, typer.Argument(metavar="ID", help="Ids, keys or shas.")] = None,
     text: Annotated[
         str | None, typer.Option(help="Every memory and message that holds exactly this.")
     ] = None,
     reason: Reason = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: Yes = False,
     project: Project = None,
     as_json: Json = False,
 ) -> None:
-    """Remove memories, or some text, from everything that Cortex stores. There is no undo."""
+    """Delete memories, or some text, for good. They go from all that Cortex stores, with no undo."""
     ask = {"ids": refs, "text": text, "reason": reason}
     with Workspace.open(project=project) as workspace:
         if not yes and not dry_run:
@@ -169,68 +190,23 @@ def conflicts(
     other: Annotated[
         str | None, typer.Option("--with", metavar="ID", help="The other memory. Default: the newer side.")
     ] = None,
-    limit: int = 50,
+    limit: Limit = 50,
     project: Project = None,
     as_json: Json = False,
 ) -> None:
-    """List live memories that seem to disagree, or settle a pair."""
+    """List memories that seem to disagree, or decide a pair."""
     if resolve and dismiss:
         raise Invalid("Give --resolve or --dismiss, not both.")
     with Workspace.open(project=project) as workspace:
         if older := resolve or dismiss:
             outcome = operations.resolve_conflict(workspace.client, older, other, both_hold=bool(dismiss))
-            return show(outcome, as_json, upkeep.resolved(outcome))
+            show(outcome, as_json, upkeep.resolved(outcome))
+            return
         found = workspace.client.conflicts(limit)
     text = upkeep.conflicts(found)
     if found.total:
         text += "\n\nRetire an older one with --resolve ID, or keep both with --dismiss ID."
-    return show(found, as_json, text)
-
-
-entities = typer.Typer(no_args_is_help=True, help="The things that facts are about, and their names.")
-
-
-@entities.command("list")
-def list_entities(
-    limit: Annotated[int, typer.Option("--limit", "-n", help="The most entities to give.")] = 200,
-    project: Project = None,
-    as_json: Json = False,
-) -> None:
-    """List entities, with how many facts name each."""
-    with Workspace.open(project=project) as workspace:
-        found = workspace.client.entities(limit=limit)
-    show(found, as_json, upkeep.entities(found))
-
-
-@entities.command()
-def merges(project: Project = None, as_json: Json = False) -> None:
-    """List names that may be one entity, and the pairs already decided."""
-    with Workspace.open(project=project) as workspace:
-        found = workspace.client.merges()
-    show(found, as_json, upkeep.merges(found))
-
-
-@entities.command("merge")
-def merge_entities(first: str, second: str, project: Project = None) -> None:
-    """Make two names one entity. Either may be a new alias."""
-    _decide(project, first, second, "accept")
-
-
-@entities.command("dismiss")
-def dismiss_merge(first: str, second: str, project: Project = None) -> None:
-    """Keep two similar names apart, and stop proposing them."""
-    _decide(project, first, second, "dismiss")
-
-
-@entities.command("undo")
-def undo_merge(first: str, second: str, project: Project = None) -> None:
-    """Take back a merge or a dismissal."""
-    _decide(project, first, second, "undo")
-
-
-def _decide(project: str | None, first: str, second: str, action: str) -> None:
-    with Workspace.open(project=project) as workspace:
-        print(upkeep.merged(workspace.client.decide_merge(first, second, action)))
+    show(found, as_json, text)
 
 
 def reflect(
@@ -240,24 +216,29 @@ def reflect(
     project: Project = None,
     as_json: Json = False,
 ) -> None:
-    """Group repeats, propose patterns from recurring fixes, and archive faded episodes."""
-    if sum(map(bool, (dry_run, accept, dismiss))) > 1:
+    """Tidy the memory, or decide a proposal.
+
+    It groups repeats, proposes patterns from recurring fixes, and archives idle episodes.
+    """
+    if (accept and dismiss) or (dry_run and (accept or dismiss)):
         raise Invalid("Give only one of --dry-run, --accept and --dismiss.")
     with Workspace.open(project=project) as workspace:
         if proposal := accept or dismiss:
             memory = operations.decide_proposal(workspace.client, proposal, accept=bool(accept))
-            return show(memory, as_json, f"{'Accepted' if accept else 'Dismissed'}: {items.line(memory)}")
+            show(memory, as_json, f"{'Accepted' if accept else 'Dismissed'}: {items.line(memory)}")
+            return
         done = workspace.client.reflect(dry_run)
         proposals = workspace.client.items(status="proposed").memories
-    return show(done, as_json, upkeep.reflection(done, proposals))
+    show(done, as_json, upkeep.reflection(done, proposals))
 
 
 def learn(project: Project = None, as_json: Json = False) -> None:
-    """Turn past conversations into proposed notes: `reflect`, waiting for the chat model if there is one."""
+    """Propose notes from past conversations. It runs `reflect`, and waits for any chat model."""
     with Workspace.open(project=project) as workspace:
         client = workspace.client
         client.reflect()
-        if "extract" in (status := client.status()).busy:
+        status = client.status()
+        if "extract" in status.busy:
             warn(["The chat model is reading the conversations. It goes on if you interrupt this."])
         while "extract" in status.busy:
             time.sleep(0.5)
@@ -266,16 +247,8 @@ def learn(project: Project = None, as_json: Json = False) -> None:
     if failure := status.failing.get("extract"):
         warn([f"The chat model failed, and will be tried again: {failure}"])
     warn([upkeep.set_aside(aside) for aside in status.set_aside if aside.job == "extract"])
-    hint = "Settle each with `cortex memory reflect --accept ID` or `--dismiss ID`, or in `cortex ui`."
-    show(
-        proposals,
-        as_json,
-        f"{items.listing(proposals.memories)}\n{hint}" if proposals.memories else "No note is proposed.",
-    )
-
-
-def inbox(project: Project = None, as_json: Json = False) -> None:
-    """List what waits for a person: conflicts, proposed notes, and names that may be one thing."""
-    with Workspace.open(project=project) as workspace:
-        waiting = operations.inbox(workspace.client)
-    show(waiting, as_json, upkeep.inbox(waiting))
+    text = "No note is proposed."
+    if proposals.memories:
+        hint = "Decide each with `cortex reflect --accept ID` or `--dismiss ID`, or in `cortex ui`."
+        text = f"{items.listing(proposals.memories)}\n{hint}"
+    show(proposals, as_json, text)

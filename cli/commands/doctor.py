@@ -20,7 +20,7 @@ from cortex_memory.protocol.health import VERSION, Check, Checks, failed, passed
 
 
 def doctor(as_json: Json = False) -> None:
-    """Check the daemon, its servers and this repository's wiring, and name each fix. Changes nothing."""
+    """Check the daemon and the wiring, and name each fix. It changes nothing, and exits with 1 on a fault."""
     settings = load_settings()
     checks = [*_daemon(settings), _spool(settings.home), *_wiring(settings)]
     show(Checks(checks=checks), as_json, "\n".join(map(_line, checks)))
@@ -33,7 +33,8 @@ def _line(check: Check) -> str:
 
 
 def _daemon(settings: Settings) -> Iterator[Check]:
-    server, health = settings.server, launcher.health(settings.server)
+    server = settings.server
+    health = launcher.health(server)
     if not health:
         yield failed("daemon", f"Cortex does not answer at {server}", _how_to_reach(settings))
         return
@@ -41,11 +42,9 @@ def _daemon(settings: Settings) -> Iterator[Check]:
     if health.version == VERSION:
         yield passed("daemon", found)
     else:
-        fix = (
-            "Upgrade the daemon, and run `cortex start` there."
-            if health.is_older
-            else "Upgrade this command."
-        )
+        fix = "Upgrade this command."
+        if health.is_older:
+            fix = "Upgrade the daemon, and run `cortex start` there."
         yield failed("daemon", f"{found}, but this command is {VERSION}", fix)
     try:
         with Api("doctor", settings=settings) as cortex:  # a project with no spool to deliver
@@ -67,7 +66,8 @@ def _how_to_reach(settings: Settings) -> str:
 
 
 def _spool(home: Path) -> Check:
-    waiting, refused = (sorted(home.glob(f"spool/*/*/[0-9]*.{end}")) for end in ("json", "refused"))
+    waiting = sorted(home.glob("spool/*/*/[0-9]*.json"))
+    refused = sorted(home.glob("spool/*/*/[0-9]*.refused"))
     if refused:
         found = f"{len(refused)} writes were refused, such as {refused[0]}"
         return failed(
@@ -92,10 +92,14 @@ def _wiring(settings: Settings) -> Iterator[Check]:
     except CortexError as error:
         yield failed("project", "this repository cannot be read", str(error))
         return
-    yield passed("project", project) if project else failed("project", "none is named", "Run `cortex init`.")
+    if project:
+        yield passed("project", project)
+    else:
+        yield failed("project", "none is named", "Run `cortex init`.")
     site, launch = repository.site_of(root), launch_for(settings)
     for client in CLIENTS:
-        state, fix = repository.state(site, launch, client), f"Run `cortex init --client {client.name}`."
+        state = repository.state(site, launch, client)
+        fix = f"Run `cortex init --client {client.name}`."
         if state == "wired":
             yield passed(client.title, "wired")
         elif state == "outdated":

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cortex_memory.cli.shared import Agent, Branch, Json, Kinds, Project, Ref, Since, Until, show, warn
+from cortex_memory.cli.shared import AsOf, Json, Kinds, Limit, Project, Ref, show, warn
 from cortex_memory.client import operations
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.errors import Unavailable
@@ -16,20 +16,35 @@ from cortex_memory.protocol.render.text import one_line
 from cortex_memory.protocol.search import Evaluation
 from cortex_memory.protocol.wire import end_of
 
+POLL_SECONDS = 0.5
+
+Branch = Annotated[str | None, typer.Option(help="Only what was recorded on this branch.")]
+Agent = Annotated[str | None, typer.Option(help="Only what this agent recorded, such as codex.")]
+Since = Annotated[
+    str | None, typer.Option(metavar="DATE", help="From this date or time, such as 2026-03-02.")
+]
+Until = Annotated[str | None, typer.Option(metavar="DATE", help="Up to this time, or through this date.")]
+
 
 def search(
     query: Annotated[list[str] | None, typer.Argument(help="A question, identifier, path or sha.")] = None,
-    path: Annotated[list[str] | None, typer.Option(help="A file that you work on. Repeatable.")] = None,
-    limit: Annotated[int, typer.Option("--limit", "-n", help="The most hits to give.")] = 10,
+    path: Annotated[
+        list[str] | None, typer.Option(help="Favour memories about this file. Repeatable.")
+    ] = None,
+    limit: Limit = 10,
     kinds: Kinds = None,
-    under: Annotated[str | None, typer.Option(help="Only memories about this file or folder.")] = None,
+    under: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Only memories about this file or folder.")
+    ] = None,
     branch: Branch = None,
     agent: Agent = None,
     since: Since = None,
     until: Until = None,
-    as_of: Annotated[str | None, typer.Option(help="Only what held at this time, or that day's end.")] = None,
-    history: Annotated[bool, typer.Option("--history", help="Include what was superseded.")] = False,
-    explain: Annotated[bool, typer.Option("--explain", help="Show each signal's share of a hit.")] = False,
+    as_of: AsOf = None,
+    history: Annotated[
+        bool, typer.Option("--history", help="Include what was superseded or archived.")
+    ] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Show why each hit ranks as it does.")] = False,
     project: Project = None,
     as_json: Json = False,
 ) -> None:
@@ -41,7 +56,7 @@ def search(
             paths=path,
             limit=limit,
             kinds=kinds,
-            under=under and workspace.relative(under),
+            under=workspace.relative(under) if under else None,
             branch=branch,
             agent=agent,
             since=since,
@@ -58,23 +73,27 @@ def why(
     limit: Annotated[int, typer.Option(min=1, help="How many commits to show.")] = 5,
     as_json: Json = False,
 ) -> None:
-    """Why code is as it is: the commits that wrote it, with their reasons, decisions and risks."""
+    """Show why a line, symbol or file is as it is.
+
+    It gives the commits that wrote the code, with their reasons, decisions and risks.
+    """
     with Workspace.open() as workspace:
         found = operations.why(workspace, target, limit)
     show(found, as_json, answers.why(found))
 
 
 def brief(
-    paths: Annotated[list[str], typer.Argument(help="Files or folders.")],
+    paths: Annotated[list[str], typer.Argument(metavar="PATH", help="Files or folders.")],
     task: Annotated[str, typer.Option(help="What you mean to do to them.")] = "",
-    budget: Annotated[int, typer.Option(help="Tokens.")] = 2000,
+    budget: Annotated[int, typer.Option(help="The most tokens to print.")] = 2000,
     as_json: Json = False,
 ) -> None:
-    """What to know before touching these files."""
+    """Show what to know before touching some files."""
     with Workspace.open() as workspace:
         briefing = operations.brief(workspace, task, paths=paths, budget=budget)
     show(briefing, as_json, briefing.text or "Nothing is recorded about these files.")
-    warn([] if as_json else briefing.notices)
+    if not as_json:
+        warn(briefing.notices)
 
 
 def review(
@@ -86,7 +105,7 @@ def review(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Print Markdown for a pull request: each commit's reasons, and the decisions and risks it touches."""
+    """Print the reasons and risks of a pull request, as Markdown."""
     with Workspace.open() as workspace:
         found = operations.review(workspace, span)
     show(found, as_json, markdown.review(found))
@@ -96,7 +115,9 @@ def review(
 
 
 def show_(
-    ref: Annotated[str, typer.Argument(help="An id, a key, a sha or a conversation's citation.")],
+    ref: Annotated[
+        str, typer.Argument(metavar="ID", help="An id, a key, a sha or a conversation's citation.")
+    ],
     project: Project = None,
     as_json: Json = False,
 ) -> None:
@@ -107,7 +128,7 @@ def show_(
 
 
 def recent(
-    limit: Annotated[int, typer.Option("--limit", "-n", help="The most to list.")] = 10,
+    limit: Limit = 10,
     kinds: Kinds = None,
     branch: Branch = None,
     agent: Agent = None,
@@ -124,55 +145,30 @@ def recent(
     show(page, as_json, items.listing(page.memories) or "Nothing recorded.")
 
 
-def ask(
-    question: list[str],
-    as_of: Annotated[str | None, typer.Option(help="From what held at this time, or that day's end.")] = None,
-    phrase: Annotated[bool, typer.Option(help="Let the chat model, if one is set, word the answer.")] = True,
-    project: Project = None,
-    as_json: Json = False,
-) -> None:
-    """Answer a question from what is recorded, with citations."""
-    with Workspace.open(project=project) as workspace:
-        answer = workspace.client.ask(" ".join(question), as_of=end_of(as_of), phrase=phrase)
-    show(answer, as_json, answers.answer(answer))
-
-
-def timeline(
-    entity: Annotated[list[str], typer.Argument(help="Any of its names.")],
-    limit: Annotated[int, typer.Option("--limit", "-n", help="The most entries to give.")] = 200,
-    project: Project = None,
-    as_json: Json = False,
-) -> None:
-    """Show what has been true of an entity, and when."""
-    with Workspace.open(project=project) as workspace:
-        timeline = workspace.client.timeline(" ".join(entity), limit=limit)
-    show(timeline, as_json, answers.timeline(timeline))
-
-
 def links(
     ref: Ref,
-    depth: Annotated[int, typer.Option(help="How many links to follow, up to 3.")] = 1,
+    depth: Annotated[int, typer.Option(help="How many links away to look, up to 3.")] = 1,
     project: Project = None,
     as_json: Json = False,
 ) -> None:
-    """Show what a memory is linked to, replaces or was replaced by."""
+    """Show a memory's links, and what it replaces."""
     with Workspace.open(project=project) as workspace:
         found = workspace.client.links(ref, depth)
     show(found, as_json, upkeep.neighbourhood(found))
 
 
-POLL_SECONDS = 0.5
-
-
 def watch(
-    after: Annotated[int | None, typer.Option(help="Catch up from this seq first. Default: now.")] = None,
+    after: Annotated[
+        int | None, typer.Option(metavar="SEQ", help="Catch up from this event first. Default: now.")
+    ] = None,
     project: Project = None,
     as_json: Json = False,
 ) -> None:
-    """Print each change as it is registered, until interrupted. It needs no Redis."""
+    """Print each change as it is registered. It runs until interrupted, and needs no Redis."""
     with Workspace.open(project=project) as starting:
-        head = starting.client.newest_seq()
-    seq, away = head if after is None else after, False
+        newest = starting.client.newest_seq()
+    seq = newest if after is None else after
+    was_away = False
     # From here on a daemon that someone stops stays stopped.
     with Workspace.open(project=project, start=False) as workspace:
         warn([f"Watching {workspace.project} after seq {seq}."])
@@ -181,10 +177,11 @@ def watch(
                 for event in workspace.client.events(seq):
                     print(event.model_dump_json() if as_json else _watch_line(event), flush=True)
                     seq = event.seq
-                away = False
+                was_away = False
             except Unavailable as error:
-                warn([] if away else [f"{error} Still watching."])
-                away = True
+                if not was_away:
+                    warn([f"{error} Still watching."])
+                was_away = True
             time.sleep(POLL_SECONDS)
 
 
@@ -197,7 +194,7 @@ def ui(
     project: Project = None,
     browser: Annotated[bool, typer.Option(help="Open the link, as well as printing it.")] = True,
 ) -> None:
-    """Open the web page: see, search and correct what the agents remember."""
+    """Open the web page, to browse and correct the memory."""
     with Workspace.open(project=project) as workspace:
         path = workspace.client.sign_in_path()
     link = f"{workspace.client.settings.server}{path}&project={workspace.project}"
@@ -208,7 +205,10 @@ def ui(
 
 
 def eval_(as_json: Json = False) -> None:
-    """Measure search on this repository: can it find the commit that each follow-up cites?"""
+    """Measure search on this repository's history.
+
+    Each commit that cites an earlier one is asked as a question, without its citation.
+    """
     with Workspace.open() as workspace:
         if workspace.client.status().pending:
             warn(["Indexing or tuning is still running, so these figures will change."])
@@ -219,16 +219,16 @@ def eval_(as_json: Json = False) -> None:
 def _table(result: Evaluation) -> str:
     if not result.methods:
         return "Nothing to measure: no stored commit cites an earlier one. `cortex import git` adds history."
-    rows = [
-        f"{method.name:<18}{method.mrr:>8.3f}{method.r1:>8.3f}{method.r10:>8.3f}" for method in result.methods
+    lines = [
+        f"{result.questions:,} commits that cite an earlier one, each asked without its citation.\n",
+        f"{'':<18}{'MRR@10':>8}{'R@1':>8}{'R@10':>8}",
     ]
-    return "\n".join(
-        [
-            f"{result.questions:,} commits that cite an earlier one, each asked without its citation.\n",
-            f"{'':<18}{'MRR@10':>8}{'R@1':>8}{'R@10':>8}",
-            *rows,
-            "\nSearch uses the tuned weights, which were fitted on earlier commits only."
-            if result.weights
-            else "\nSearch uses the default weights: there are too few labels, or no fit has beaten them.",
-        ]
-    )
+    for method in result.methods:
+        lines.append(f"{method.name:<18}{method.mrr:>8.3f}{method.r1:>8.3f}{method.r10:>8.3f}")
+    if result.weights:
+        lines.append("\nSearch uses the tuned weights, which were fitted on earlier commits only.")
+    else:
+        lines.append(
+            "\nSearch uses the default weights: there are too few labels, or no fit has beaten them."
+        )
+    return "\n".join(lines)

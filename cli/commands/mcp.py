@@ -12,9 +12,12 @@ def mcp(
     http: Annotated[bool, typer.Option("--http", help="Serve Streamable HTTP at /mcp.")] = False,
     host: Annotated[str, typer.Option(help="With --http, the address to listen on.")] = "127.0.0.1",
     port: Annotated[int | None, typer.Option(help="With --http, the port. Default: 9000.")] = None,
-    tools: Annotated[str | None, typer.Option(help="Further groups of tools, joined by commas.")] = None,
+    tools: Annotated[
+        str | None,
+        typer.Option(metavar="GROUPS", help="More tools: commitments, curate or facts, between commas."),
+    ] = None,
 ) -> None:
-    """Serve Cortex's tools to an agent over MCP, on standard input and output."""
+    """Serve the tools to an agent over MCP. Agent clients run this, on standard input and output."""
     parent = os.getppid()
     # Before anything else loads: what a library or a child process prints must not reach the protocol.
     wire = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")

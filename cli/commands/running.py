@@ -5,9 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from cortex_memory.cli.shared import Json
+from cortex_memory.cli.shared import Json, Project
 from cortex_memory.client import launcher
-from cortex_memory.client.launcher import stop_daemon
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.daemon.postgres import cluster
 from cortex_memory.home.capture import Capture, switch
@@ -21,7 +20,7 @@ from cortex_memory.protocol.render.text import printable
 
 
 def serve(
-    listen: Annotated[str | None, typer.Option(help="The address, as HOST:PORT.")] = None,
+    listen: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Default: CORTEX_LISTEN.")] = None,
     quiet: Annotated[bool, typer.Option("--quiet", help="Log to the file alone.")] = False,
 ) -> None:
     """Run the daemon in the foreground."""
@@ -31,7 +30,7 @@ def serve(
 
 
 def start() -> None:
-    """Start the daemon in the background, and wait until it answers."""
+    """Start the daemon in the background. It returns once the daemon answers."""
     settings = load_settings()
     launcher.start_daemon(settings)
     if daemon := launcher.running(settings.home):
@@ -43,25 +42,26 @@ def start() -> None:
 def stop() -> None:
     """Stop the daemon, and the embedded Postgres."""
     home = load_settings().home
-    stopped = stop_daemon(home)
+    stopped = launcher.stop_daemon(home)
     cluster.stop(home)  # it outlives a daemon that was killed
     print("Cortex stopped." if stopped else "Cortex was not running.")
 
 
-def status(project: str | None = None, as_json: Json = False) -> None:
+def status(project: Project = None, as_json: Json = False) -> None:
     """Say whether the daemon runs, and how this project stands. Exits with 1 if it does not run."""
     settings = load_settings(project=project)
-    health, local = launcher.health(settings.server), launcher.running(settings.home)
+    health = launcher.health(settings.server)
+    local = launcher.running(settings.home)
     report: dict[str, Any] = {"running": bool(health), "server": settings.server}
     if health:
-        report |= {"version": health.version, "protocol": health.protocol} | _project(settings)
+        report |= {"version": health.version, "protocol": health.protocol} | _project_report(settings)
     if health and local and local.instance == health.instance:
         report |= {"pid": local.pid, "store": local.store}
-    print(json.dumps(report, indent=2) if as_json else printable("\n".join(_lines(report))))
+    print(json.dumps(report, indent=2) if as_json else printable("\n".join(_status_lines(report))))
     raise typer.Exit(0 if health else 1)
 
 
-def _project(settings: Settings) -> dict[str, Any]:
+def _project_report(settings: Settings) -> dict[str, Any]:
     try:
         workspace = Workspace.open(settings=settings, start=False)
     except Invalid as error:
@@ -72,7 +72,7 @@ def _project(settings: Settings) -> dict[str, Any]:
     return {"project": workspace.project, "spooled": len(spooled)} | status
 
 
-def _lines(report: dict[str, Any]) -> list[str]:
+def _status_lines(report: dict[str, Any]) -> list[str]:
     if not report["running"]:
         return [f"Cortex is not running at {report['server']}. Run `cortex start`."]
     local = f" (pid {report['pid']}) on {report['store']}" if "pid" in report else ""
@@ -91,29 +91,33 @@ def _lines(report: dict[str, Any]) -> list[str]:
 
 
 def reindex() -> None:
-    """Rebuild this project's search terms, vectors and tuning from its memories."""
+    """Rebuild this project's search index from its memories."""
     with Workspace.open() as workspace:
         count = workspace.client.reindex().memories
     print(f"Reindexed {count:,} memories. Vectors fill in behind; `cortex status` shows how far they are.")
 
 
 def pause() -> None:
-    """Turn the hooks off, in every project, until `cortex resume`. CORTEX_PAUSE=1 does so for one process."""
+    """Turn the hooks off until `cortex resume`.
+
+    This holds in every project. CORTEX_PAUSE=1 does the same for one process.
+    """
     switch(Capture(load_settings().home).pause, on=True)
     print("Paused: hooks record and recall nothing until `cortex resume`. Tools and commands still work.")
 
 
 def resume() -> None:
-    """End `cortex pause`. Conversations that went on meanwhile stay off the record."""
+    """Turn the hooks on again. Conversations that went on meanwhile stay off the record."""
     capture = Capture(load_settings().home)
     switch(capture.pause, on=False)
-    print(
-        "Hooks stay off wherever CORTEX_PAUSE is set, as it is here." if capture.paused else "Hooks are on."
-    )
+    if capture.paused:
+        print("Hooks stay off wherever CORTEX_PAUSE is set, as it is here.")
+    else:
+        print("Hooks are on.")
 
 
 def hook() -> None:
-    """Answer an agent client's hook, given the event's JSON on stdin. Always exits 0."""
+    """Answer an agent client's hook. It reads the event's JSON from standard input, and always exits 0."""
     from cortex_memory.integrations.hook.run import run
 
     run()  # `main` gets here first, without loading typer. This entry lists the command in --help.

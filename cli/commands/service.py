@@ -47,10 +47,15 @@ class Manager:
 
 def find_manager() -> Manager:
     if sys.platform == "darwin":
-        path, domain = Path.home() / f"Library/LaunchAgents/{LABEL}.plist", f"gui/{os.getuid()}"
-        job = f"{domain}/{LABEL}"
-        start = [["launchctl", "unload", str(path)], ["launchctl", "load", str(path)]]
-        return Manager(path, launchd_job, [["launchctl", "enable", job]], start, start[:1])
+        path = Path.home() / f"Library/LaunchAgents/{LABEL}.plist"
+        unload = ["launchctl", "unload", str(path)]
+        return Manager(
+            path,
+            launchd_job,
+            load=[["launchctl", "enable", f"gui/{os.getuid()}/{LABEL}"]],
+            start=[unload, ["launchctl", "load", str(path)]],
+            unload=[unload],
+        )
     systemctl = ["systemctl", "--user"]
     return Manager(
         user_config_path() / f"systemd/user/{LABEL}.service",

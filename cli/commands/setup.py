@@ -30,20 +30,33 @@ DAEMON_SETTINGS = ("dsn", "redis", "ollama", "embed_model", "llm_url", "llm_mode
 
 
 def init(
-    path: Annotated[Path, typer.Argument(help="A folder in the repository.")] = Path(),
-    project: Annotated[str | None, typer.Option(help="Default: named after the repository.")] = None,
-    token: Annotated[str | None, typer.Option(help="The server's token. Saved outside the repo.")] = None,
-    dsn: Annotated[str | None, typer.Option(help="Use this Postgres, not the embedded one.")] = None,
-    redis: Annotated[str | None, typer.Option(help="Publish changes to this Redis.")] = None,
-    ollama: Annotated[str | None, typer.Option(help="Embed with this Ollama.")] = None,
+    path: Annotated[Path, typer.Argument(help="A folder in the repository. Default: this one.")] = Path(),
+    project: Annotated[
+        str | None,
+        typer.Option(help="Default: the one in .cortex.yml, or a new one named after the repository."),
+    ] = None,
+    token: Annotated[
+        str | None, typer.Option(help="The daemon's token. It is saved outside the repository.")
+    ] = None,
+    dsn: Annotated[str | None, typer.Option(metavar="URL", help="Use this Postgres from now on.")] = None,
+    redis: Annotated[
+        str | None, typer.Option(metavar="URL", help="Publish changes to this Redis from now on.")
+    ] = None,
+    ollama: Annotated[
+        str | None, typer.Option(metavar="URL", help="Embed with this Ollama from now on.")
+    ] = None,
     client: Annotated[list[str] | None, typer.Option(help=CLIENT_HELP)] = None,
     dry_run: DryRun = False,
 ) -> None:
-    """Start the daemon, wire a repository's agents and import its history. Safe to run again."""
+    """Set Cortex up in a repository.
+
+    It starts the daemon, wires your agents and imports the history. It is safe to run again.
+    """
     services = {name: url for name, url in {"dsn": dsn, "redis": redis, "ollama": ollama}.items() if url}
     settings = load_settings(project=project, token=token, **services)
     site = repository.site_of(path)
-    chosen, launch = clients.choose(site, client or ()), launch_for(settings)
+    chosen = clients.choose(site, client or ())
+    launch = launch_for(settings)
     project = settings.project or repo_config.load(site.root).project or repo_config.choose_project(site.root)
 
     with Workspace.open(site.root, project=project, settings=settings) as workspace:
@@ -82,8 +95,12 @@ def _start(settings: Settings, services: dict[str, str]) -> None:
     if any(getattr(earlier, name) != getattr(settings, name) for name in services):
         launcher.stop_daemon(settings.home)
     if not launcher.health(settings.server):
-        say("Starting the daemon." + ("" if settings.dsn else " Its first start downloads Postgres."))
-    (launcher.start_daemon if settings.dsn else launcher.ensure_daemon)(settings)
+        download = "" if settings.dsn else " Its first start downloads Postgres."
+        say(f"Starting the daemon.{download}")
+    if settings.dsn:
+        launcher.start_daemon(settings)  # the user has named this store, so it may differ from the last
+    else:
+        launcher.ensure_daemon(settings)
 
 
 def _cautions(launch: Launch, chosen: list[Client], services: dict[str, str]) -> list[str]:
@@ -94,8 +111,9 @@ def _cautions(launch: Launch, chosen: list[Client], services: dict[str, str]) ->
             "Teammates need to run `cortex init` themselves. With `uv tool install` and the default "
             "settings, it is one that they can share."
         )
-    unsaved = [f"CORTEX_{name.upper()}" for name in DAEMON_SETTINGS if name not in services]
-    if unsaved := [name for name in unsaved if os.environ.get(name)]:
+    variables = [f"CORTEX_{name.upper()}" for name in DAEMON_SETTINGS if name not in services]
+    unsaved = [variable for variable in variables if os.environ.get(variable)]
+    if unsaved:
         cautions.append(
             f"Set only in this shell: {', '.join(unsaved)}. A daemon that an agent starts may not see that. "
             "To keep it, use init's flags or Cortex's config file."
@@ -113,10 +131,10 @@ def _next_steps(launch: Launch, chosen: list[Client]) -> str:
 
 
 def uninstall(
-    path: Annotated[Path, typer.Argument(help="A folder in the repository.")] = Path(),
+    path: Annotated[Path, typer.Argument(help="A folder in the repository. Default: this one.")] = Path(),
     dry_run: DryRun = False,
 ) -> None:
-    """Take out of a repository what `cortex init` put in. Its memories are kept."""
+    """Take Cortex's wiring out of a repository. Its memories are kept."""
     site = repository.site_of(path)
     project = repo_config.load(site.root).project
     plan = repository.uninstall(site)
@@ -137,7 +155,11 @@ def carry_out(plan: Plan, *, dry_run: bool) -> None:
         return
     plan.apply()
     for change in plan.changes:
-        verb = "created" if change.before is None else "removed" if change.after is None else "updated"
+        verb = "updated"
+        if change.before is None:
+            verb = "created"
+        elif change.after is None:
+            verb = "removed"
         say(f"  {verb} {plan.site.name(change.edit.path)}")
     if not plan.changes:
         say("No file was changed.")

@@ -8,6 +8,7 @@ from typing import Annotated, TypeVar
 import asyncpg
 import typer
 
+from cortex_memory.cli.shared import Yes
 from cortex_memory.client import launcher
 from cortex_memory.daemon.postgres import archive, backups, cluster, keeper, migrate
 from cortex_memory.daemon.postgres.pool import DATABASE_DOWN, connect
@@ -20,40 +21,10 @@ from cortex_memory.protocol.errors import Conflict, CortexError, Invalid
 T = TypeVar("T")
 
 
-def require_own(settings: Settings) -> None:
-    """Refuse settings under which the command would reach another store than the user's agents do."""
-    if not settings.dsn and not is_loopback(settings.server):
-        raise Invalid(
-            f"The store is at {settings.server}. Run this on that machine, or set CORTEX_DSN to its database."
-        )
-    last = presence.last(settings.home)
-    if not settings.dsn and last and last.store not in (None, presence.EMBEDDED):
-        raise Invalid(
-            f"Cortex last ran on {last.store}. Set CORTEX_DSN to that, "
-            "or run `cortex start` to go back to the embedded store."
-        )
-
-
-def on_store(settings: Settings, work: Callable[[asyncpg.Connection], Awaitable[T]]) -> T:
-    """An embedded Postgres that no daemon needs is stopped afterwards."""
-
-    async def run() -> T:
-        async with connect(await keeper.store_dsn(settings)) as db:
-            return await work(db)
-
-    try:
-        return asyncio.run(run())
-    except (*DATABASE_DOWN, asyncpg.PostgresError) as error:
-        raise CortexError(f"Stopped, with nothing changed: {error}") from None
-    finally:
-        if not settings.dsn and not presence.is_held(settings.home):
-            cluster.stop(settings.home)
-
-
 def backup(
     file: Annotated[Path | None, typer.Argument(help="Default: a new file in CORTEX_HOME/backups.")] = None,
 ) -> None:
-    """Save the whole store, every project in it, to one file. The daemon may go on running."""
+    """Save every project to one file. The daemon may go on running."""
     settings = load_settings()
     require_own(settings)
     if file and (file.is_dir() or not file.parent.is_dir()):
@@ -72,7 +43,7 @@ def backup(
 
 def restore(
     file: Annotated[Path, typer.Argument(help="From `cortex backup`, or in CORTEX_HOME/backups.")],
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before replacing a store.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Replace the whole store with a backup. What it holds now is backed up first."""
     settings = load_settings()
@@ -95,14 +66,19 @@ def restore(
         cluster.stop(settings.home)
 
 
-def migrate_to(dsn: Annotated[str, typer.Argument(help="An empty database, with pgvector at hand.")]) -> None:
-    """Move the embedded store to a Postgres server, and use that from now on."""
-    settings, target = load_settings(), presence.store_name(dsn)
+def migrate_to(
+    dsn: Annotated[
+        str, typer.Argument(help="An empty database, as postgresql://USER:PASSWORD@HOST/DATABASE.")
+    ],
+) -> None:
+    """Move the embedded store to a Postgres server. Cortex uses that one from then on."""
+    settings = load_settings()
+    target = store_name(dsn)
     if not dsn.strip():
         raise Invalid("The DSN is empty. Give one such as postgresql://USER:PASSWORD@HOST/DATABASE.")
     if settings.dsn:
         raise Invalid(
-            f"Cortex is set to use {presence.store_name(settings.dsn)}, not the embedded store. Unset that, "
+            f"Cortex is set to use {store_name(settings.dsn)}, not the embedded store. Unset that, "
             "or run `cortex backup`, then `cortex restore` with the new CORTEX_DSN."
         )
     require_own(settings)
@@ -133,3 +109,33 @@ def migrate_to(dsn: Annotated[str, typer.Argument(help="An empty database, with 
     print(f"The embedded store is no longer used. Its copy stays in {settings.home / 'postgres'}.")
     if was_running:
         launcher.start_daemon(moved)
+
+
+def require_own(settings: Settings) -> None:
+    """Refuse settings under which the command would reach another store than the user's agents do."""
+    if not settings.dsn and not is_loopback(settings.server):
+        raise Invalid(
+            f"The store is at {settings.server}. Run this on that machine, or set CORTEX_DSN to its database."
+        )
+    last = presence.last(settings.home)
+    if not settings.dsn and last and last.store not in (None, presence.EMBEDDED):
+        raise Invalid(
+            f"Cortex last ran on {last.store}. Set CORTEX_DSN to that, "
+            "or run `cortex start` to go back to the embedded store."
+        )
+
+
+def on_store(settings: Settings, work: Callable[[asyncpg.Connection], Awaitable[T]]) -> T:
+    """An embedded Postgres that no daemon needs is stopped afterwards."""
+
+    async def run() -> T:
+        async with connect(await keeper.store_dsn(settings)) as db:
+            return await work(db)
+
+    try:
+        return asyncio.run(run())
+    except (*DATABASE_DOWN, asyncpg.PostgresError) as error:
+        raise CortexError(f"Stopped, with nothing changed: {error}") from None
+    finally:
+        if not settings.dsn and not presence.is_held(settings.home):
+            cluster.stop(settings.home)

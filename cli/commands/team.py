@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cortex_memory.cli.shared import Json, Kinds, Project, show, warn
+from cortex_memory.cli.shared import Json, Kinds, Limit, Project, Yes, confirm, show, warn
 from cortex_memory.client.workspace import Workspace, daemon_client
 from cortex_memory.home.settings import load_settings, save_config
 from cortex_memory.home.tokens import is_loopback, save_token
@@ -23,7 +23,8 @@ def login(
     server = load_settings(server=url).server
     if server.startswith("http:") and not is_loopback(server) and not insecure:
         raise Invalid(f"{server} would get the token unencrypted. Use https, or pass --insecure.")
-    token = (typer.prompt("Token", hide_input=True) if sys.stdin.isatty() else sys.stdin.readline()).strip()
+    typed = typer.prompt("Token", hide_input=True) if sys.stdin.isatty() else sys.stdin.readline()
+    token = typed.strip()
     if not (token and token.isascii() and token.isprintable()):
         raise Invalid("That is not a token. The daemon's owner makes one with `cortex token create NAME`.")
     settings = load_settings(server=server, token=token)
@@ -33,8 +34,10 @@ def login(
     save_config(settings, server=server, token=None)  # a token in the config file was for the server before
     print(printable(f"Logged in to {server} as {scope.name}, who {scope}."))
     after = load_settings()
-    overrides = {"CORTEX_SERVER": after.server != server, "CORTEX_TOKEN": after.token not in (None, token)}
-    warn(f"{name} overrides this login. Unset it." for name, differs in overrides.items() if differs)
+    if after.server != server:
+        warn(["CORTEX_SERVER overrides this login. Unset it."])
+    if after.token not in (None, token):
+        warn(["CORTEX_TOKEN overrides this login. Unset it."])
 
 
 token = typer.Typer(no_args_is_help=True, help="Make, list and revoke tokens for people and CI.")
@@ -51,8 +54,11 @@ def create(
     as_json: Json = False,
 ) -> None:
     """Make a token, and print it this once."""
-    with daemon_client() if projects else Workspace.open().client as client:
-        made = client.create_token(name=name, projects=projects or [client.project], writes=write)
+    if not projects:
+        with Workspace.open() as workspace:
+            projects = [workspace.project]
+    with daemon_client() as client:
+        made = client.create_token(name=name, projects=projects, writes=write)
     show(made, as_json, made.token)
     warn([f"{made.name} {made}. Keep the token now: it cannot be shown again."])
 
@@ -62,15 +68,12 @@ def list_tokens(as_json: Json = False) -> None:
     """Show each token's scope and last use."""
     with daemon_client() as client:
         found = client.tokens()
-    show(
-        found,
-        as_json,
-        "\n".join(map(_token_line, found.tokens)) or "No tokens. Run `cortex token create NAME`.",
-    )
+    text = "\n".join(map(_token_line, found.tokens))
+    show(found, as_json, text or "No tokens. Run `cortex token create NAME`.")
 
 
 @token.command()
-def revoke(name: str) -> None:
+def revoke(name: Annotated[str, typer.Argument(help="The name that it was made with.")]) -> None:
     """End a token at once, on every daemon."""
     with daemon_client() as client:
         client.revoke_token(name)
@@ -84,7 +87,7 @@ def _token_line(token: Token) -> str:
 
 
 projects = typer.Typer(no_args_is_help=True, help="List, search, rename, merge and delete projects.")
-Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
+Name = Annotated[str, typer.Argument(help="The project.")]
 
 
 @projects.command("list")
@@ -97,8 +100,8 @@ def list_projects(as_json: Json = False) -> None:
 
 @projects.command("search")
 def search_projects(
-    query: list[str],
-    limit: Annotated[int, typer.Option("--limit", "-n", help="The most hits to give.")] = 10,
+    query: Annotated[list[str], typer.Argument(help="A question, identifier, path or sha.")],
+    limit: Limit = 10,
     kinds: Kinds = None,
     as_json: Json = False,
 ) -> None:
@@ -111,7 +114,7 @@ def search_projects(
 
 
 @projects.command()
-def rename(name: str, to: str) -> None:
+def rename(name: Name, to: Annotated[str, typer.Argument(help="Its new name.")]) -> None:
     """Give a project another name. Its tokens follow."""
     with Workspace.open(project=name) as workspace:
         workspace.client.rename_project(to)
@@ -120,8 +123,8 @@ def rename(name: str, to: str) -> None:
 
 @projects.command()
 def merge(
-    name: str,
-    into: str,
+    name: Name,
+    into: Annotated[str, typer.Argument(help="The project that takes its memories.")],
     preview: Annotated[bool, typer.Option("--preview", help="Only show what would happen.")] = False,
     yes: Yes = False,
 ) -> None:
@@ -133,25 +136,20 @@ def merge(
         print(f"  {plan.same_key:,} share a key with another memory: one will supersede the other.")
         if preview:
             return
-        _confirm(f"Merge, and delete {name}?", yes)
+        if not yes:
+            confirm(f"Merge, and delete {name}?")
         workspace.client.merge_project(into, preview=False)
     print(f"Merged. {_repoint(name, into)}")
 
 
 @projects.command()
-def delete(name: str, yes: Yes = False) -> None:
+def delete(name: Name, yes: Yes = False) -> None:
     """Delete a project and all that it holds. `cortex export` keeps a copy."""
     with Workspace.open(project=name) as workspace:
-        _confirm(f"Delete {name} and its {workspace.client.status().memories:,} memories for good?", yes)
+        if not yes:
+            confirm(f"Delete {name} and its {workspace.client.status().memories:,} memories for good?")
         workspace.client.delete_project()
     print(f"Deleted {name}.")
-
-
-def _confirm(question: str, yes: bool) -> None:
-    if not yes and not sys.stdin.isatty():
-        raise Invalid(f"{question} Pass --yes to go ahead.")
-    if not yes:
-        typer.confirm(question, abort=True)
 
 
 def _repoint(old: str, new: str) -> str:
@@ -164,10 +162,14 @@ def _projects_line(project: ProjectSummary) -> str:
 
 
 def audit(
-    memory: Annotated[str | None, typer.Argument(help="Only the memory with this id.")] = None,
+    memory: Annotated[
+        str | None, typer.Argument(metavar="ID", help="Only the writes to this memory.")
+    ] = None,
     actor: Annotated[str | None, typer.Option(help="Only this token's writes, or `owner`.")] = None,
-    limit: Annotated[int, typer.Option("--limit", "-n", help="The most entries to give.")] = 50,
-    before: Annotated[int | None, typer.Option(help="Only entries older than this number.")] = None,
+    limit: Limit = 50,
+    before: Annotated[
+        int | None, typer.Option(metavar="SEQ", help="Only entries older than this number.")
+    ] = None,
     project: Project = None,
     as_json: Json = False,
 ) -> None:
@@ -180,6 +182,12 @@ def audit(
 
 
 def _audit_line(entry: AuditEntry) -> str:
-    about = (entry.memory_id and f"[{entry.memory_id}]", entry.title, entry.note and f"({entry.note})")
-    what = " ".join(one_line(part, 100) for part in (entry.action, *about) if part)
+    parts = [entry.action]
+    if entry.memory_id:
+        parts.append(f"[{entry.memory_id}]")
+    if entry.title:
+        parts.append(entry.title)
+    if entry.note:
+        parts.append(f"({entry.note})")
+    what = " ".join(one_line(part, 100) for part in parts)
     return f"{entry.seq:>6}  {entry.at.astimezone():%Y-%m-%d %H:%M}  {entry.actor}  {what}"

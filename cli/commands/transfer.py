@@ -26,14 +26,16 @@ from cortex_memory.integrations.transcripts.log import Log
 from cortex_memory.protocol.errors import Invalid, NotFound, TooLarge
 from cortex_memory.protocol.render.markdown import page
 
+Source = TypeVar("Source")
+
 
 def export(
     file: Annotated[Path | None, typer.Argument(help="Where to write. Default: standard output.")] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="A page to read, not to import.")] = False,
     project: Project = None,
-    _: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+    _: Annotated[bool, typer.Option("--json", hidden=True)] = False,  # it is JSON already
 ) -> None:
-    """Write all that the project holds as JSON Lines, which `cortex import jsonl` takes back."""
+    """Write a project as JSON Lines, or as Markdown. `cortex import jsonl` takes the lines back."""
     # All of it is fetched first, so that a failure leaves an earlier export in place.
     with Workspace.open(project=project) as workspace, tempfile.TemporaryFile() as export:
         workspace.client.export(export)
@@ -56,30 +58,17 @@ def _write(export: IO[bytes], output: IO[bytes], project: str, markdown: bool) -
         shutil.copyfileobj(export, output)
 
 
-Source = TypeVar("Source")
-
-
-def run_import(project: str | None, read: Callable[[Source, Report], Iterable[Line]], source: Source) -> None:
-    """Stores what can be stored, and exits with 1 if anything was refused."""
-    report = Report()
-    with Workspace.open(project=project) as workspace:
-        upload(workspace.client, read(source, report), report)
-    refused = f"; refused {report.refused:,}" if report.refused else ""
-    print(f"Stored {report.stored:,} records in {workspace.project}{refused}.")
-    warn(report.reasons)
-    if report.refused:
-        raise typer.Exit(1)
-
-
 import_ = typer.Typer(no_args_is_help=True, help="Bring in history, documents, conversations or an export.")
 
 
 @import_.command("git")
 def git_history(
     revision: Annotated[str | None, typer.Argument(help="A branch or commit. Default: HEAD.")] = None,
-    limit: Annotated[int | None, typer.Option(min=1, help="Only this many of the newest commits.")] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Only this many of the newest commits.")
+    ] = None,
 ) -> None:
-    """Import commit history, newest first. It resumes, and never overwrites an agent's reasoning."""
+    """Import commit messages, newest first. It resumes, and never overwrites an agent's reasons."""
     with Workspace.open() as workspace:
         import_history(workspace, revision, limit)
 
@@ -104,7 +93,7 @@ def import_history(workspace: Workspace, revision: str | None = None, limit: int
 
 @import_.command("docs")
 def documents() -> None:
-    """Import decision records, AGENTS.md, CLAUDE.md and other Markdown. Later edits are followed."""
+    """Import decision records and other Markdown. Later edits are taken in too."""
     with Workspace.open() as workspace:
         catch_up(workspace)
         report = import_docs(workspace)
@@ -116,14 +105,18 @@ def documents() -> None:
 def transcripts(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(exists=True, help="Logs, or folders of them. Default: this repository's."),
+        typer.Argument(
+            exists=True, metavar="LOG", help="Logs, or folders of them. Default: this repository's."
+        ),
     ] = None,
     follow: Annotated[
-        bool, typer.Option("--follow/--once", help="Whether hooks keep conversations current from now on.")
+        bool, typer.Option("--follow/--once", help="Have hooks store conversations from now on, or not.")
     ] = True,
-    stop: Annotated[bool, typer.Option("--stop", help="Import nothing, and stop following.")] = False,
+    stop: Annotated[
+        bool, typer.Option("--stop", help="Import nothing, and have hooks stop storing them.")
+    ] = False,
 ) -> None:
-    """Import Claude Code and Codex conversations, redacted. Safe to repeat."""
+    """Import Claude Code and Codex conversations. They are redacted, and it is safe to repeat."""
     with Workspace.open() as workspace:
         settings = workspace.client.settings
         capture = Capture(settings.home)
@@ -133,13 +126,17 @@ def transcripts(
             print(f"Hooks no longer store conversations in {workspace.project}. Stored ones are kept.")
             return
         trees = work_trees(workspace.root) if workspace.root else [workspace.cwd]
-        logs = _named(paths) if paths else (log for log in _found(_client_folders()) if _tree(log, trees))
-        stored = [
-            _import(workspace, log, _tree(log, trees) or Path(os.path.realpath(log.cwd)))
-            for log in logs
-            if not capture.off_record(log.session).exists()
-        ]
-        print(f"Imported {sum(stored):,} new messages from {len(stored):,} conversations.")
+        logs = _named_logs(paths) if paths else _logs_in(_client_folders())
+        messages = conversations = 0
+        for log in logs:
+            tree = _tree(log, trees)
+            if not tree and not paths:  # it took place in another repository
+                continue
+            if capture.off_record(log.session).exists():
+                continue
+            messages += _import_log(workspace, log, tree or Path(os.path.realpath(log.cwd)))
+            conversations += 1
+        print(f"Imported {messages:,} new messages from {conversations:,} conversations.")
         if follow and not paths and switch(following, on=True):
             print("Hooks now keep them current. `cortex import transcripts --stop` ends that.")
 
@@ -150,7 +147,7 @@ def _client_folders() -> list[Path]:
     return [claude / "projects", codex / "sessions", codex / "archived_sessions"]
 
 
-def _found(folders: list[Path]) -> Iterator[Log]:
+def _logs_in(folders: list[Path]) -> Iterator[Log]:
     for path in sorted(path for folder in folders for path in folder.rglob("*.jsonl")):
         try:
             if (log := Log(path)).session:
@@ -159,10 +156,10 @@ def _found(folders: list[Path]) -> Iterator[Log]:
             warn([f"Skipped {path}: {error.strerror}."])
 
 
-def _named(paths: list[Path]) -> Iterator[Log]:
+def _named_logs(paths: list[Path]) -> Iterator[Log]:
     for path in paths:
         if path.is_dir():
-            yield from _found([path])
+            yield from _logs_in([path])
         elif (log := Log(path)).session:
             yield log
         else:
@@ -173,12 +170,18 @@ def _named(paths: list[Path]) -> Iterator[Log]:
 
 def _tree(log: Log, trees: list[Path]) -> Path | None:
     """The work tree that a conversation took place in. A repository nested in one is another project."""
+    if not log.cwd:
+        return None
     cwd = Path(os.path.realpath(log.cwd))
-    top = next((place for place in (cwd, *cwd.parents) if place in trees or (place / ".git").exists()), None)
-    return top if log.cwd and top in trees else None
+    for place in (cwd, *cwd.parents):
+        if place in trees:
+            return place
+        if (place / ".git").exists():
+            break
+    return None
 
 
-def _import(workspace: Workspace, log: Log, root: Path) -> int:
+def _import_log(workspace: Workspace, log: Log, root: Path) -> int:
     stored = 0
     try:
         for batch in log.batches(root):
@@ -196,7 +199,7 @@ def jsonl_file(
     project: Project = None,
 ) -> None:
     """Import an export, or one write on each line. Safe to repeat."""
-    run_import(project, jsonl.lines, file)
+    _run_import(project, jsonl.lines, file)
 
 
 @import_.command("claude-memory")
@@ -204,12 +207,12 @@ def claude_memory_folder(
     folder: Annotated[Path | None, typer.Argument(help="Default: the one for this repository.")] = None,
     project: Project = None,
 ) -> None:
-    """Import the notes in Claude Code's memory folder. Safe to repeat."""
+    """Import Claude Code's memory folder. Safe to repeat."""
     if not folder:
         with Workspace.open(project=project) as workspace:
             main = work_trees(workspace.root)[0] if workspace.root else workspace.cwd
         folder = claude_memory.default_folder(main)
-    run_import(project, claude_memory.lines, folder)
+    _run_import(project, claude_memory.lines, folder)
 
 
 @import_.command("mcp-memory")
@@ -217,5 +220,19 @@ def mcp_memory_file(
     file: Annotated[typer.FileBinaryRead, typer.Argument(help="Its memory.jsonl, or the older memory.json.")],
     project: Project = None,
 ) -> None:
-    """Import the knowledge graph of the official MCP memory server. Safe to repeat."""
-    run_import(project, mcp_memory.lines, file)
+    """Import the official MCP memory server's graph. Safe to repeat."""
+    _run_import(project, mcp_memory.lines, file)
+
+
+def _run_import(
+    project: str | None, read: Callable[[Source, Report], Iterable[Line]], source: Source
+) -> None:
+    """Stores what can be stored, and exits with 1 if anything was refused."""
+    report = Report()
+    with Workspace.open(project=project) as workspace:
+        upload(workspace.client, read(source, report), report)
+    refused = f"; refused {report.refused:,}" if report.refused else ""
+    print(f"Stored {report.stored:,} records in {workspace.project}{refused}.")
+    warn(report.reasons)
+    if report.refused:
+        raise typer.Exit(1)

@@ -137,7 +137,7 @@ def _quoted(quote: Quote) -> str:
 def timeline(found: Timeline) -> str:
     name = one_line(found.entity)
     if not found.memories:
-        return f"Nothing is recorded about {name}. `cortex memory entities list` shows the known names."
+        return f"Nothing is recorded about {name}. `cortex entities list` shows the known names."
     if found.aliases:
         name += f" (also {one_line(', '.join(found.aliases), 400)})"
     lines = [name]

@@ -32,7 +32,7 @@ def written(done: Written) -> str:
     lines = [f"{verb} in project {done.project}: {items.line(memory)}"]
     if memory.ends:
         lines += ["It ends:", *(f"[{fact.id}] {fact.title}" for fact in memory.ends)]
-        lines.append(f"If both hold, run `cortex memory edit {memory.id} --set many=true`.")
+        lines.append(f"If both hold, run `cortex edit {memory.id} --set many=true`.")
     if memory.may_replace:
         lines += ["It may replace:", *(f"[{rival.id}] {rival.title}" for rival in memory.may_replace)]
         lines.append(
@@ -140,15 +140,13 @@ def merges(found: Merges) -> str:
 def inbox(waiting: Inbox) -> str:
     parts = []
     if waiting.conflicts.total:
-        advice = (
-            "Retire the older with `cortex memory conflicts --resolve ID`, or keep both with `--dismiss ID`."
-        )
+        advice = "Retire the older with `cortex conflicts --resolve ID`, or keep both with `--dismiss ID`."
         parts.append(f"## Conflicts\n{conflicts(waiting.conflicts)}\n{advice}")
     if waiting.proposals:
-        advice = "Decide with `cortex memory reflect --accept ID` or `--dismiss ID`."
+        advice = "Decide with `cortex reflect --accept ID` or `--dismiss ID`."
         parts.append(f"## Proposals\n{items.listing(waiting.proposals)}\n{advice}")
     if waiting.merges:
-        advice = "Decide with `cortex memory entities merge A B` or `dismiss A B`."
+        advice = "Decide with `cortex entities merge A B` or `dismiss A B`."
         parts.append(f"## Names that may be one thing\n{merges(Merges(merges=waiting.merges))}\n{advice}")
     return "\n\n".join(parts) or "Nothing waits for you."
 
