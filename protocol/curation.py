@@ -31,6 +31,8 @@ class EditIn(Request):
 def editable(memory: Memory) -> dict[str, Any]:
     """The kind's own fields, as a write names them, without those that come from git."""
     own = {"status" if name == "progress" else name: value for name, value in memory.fields.items()}
+    if memory.kind == "decision":
+        own["status"] = memory.progress or "accepted"
     return {name: value for name, value in own.items() if name not in ("repository", "sha", "git_note")}
 
 

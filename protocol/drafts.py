@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
 
 from cortex_memory.protocol import limits
-from cortex_memory.protocol.memories import AnchorType, Origin, usual_spelling
+from cortex_memory.protocol.memories import NOT_IN_FORCE, AnchorType, Origin, usual_spelling
 from cortex_memory.protocol.redaction import clean
 from cortex_memory.protocol.wire import Filled, Instant, Lines, Name, Paths, Request
 
@@ -20,6 +20,14 @@ def _label(text: str) -> str:
     if not re.fullmatch(r"\w{1,40}", label):
         raise ValueError("give one short label, such as gotcha or in_progress")
     return usual_spelling(label)
+
+
+def _decision_status(text: str) -> str:
+    status = text.strip().lower()
+    status = {"active": "accepted", "approved": "accepted", "draft": "proposed"}.get(status, status)
+    if status not in ("accepted", *NOT_IN_FORCE):
+        raise ValueError("give accepted, proposed or rejected. To retire a decision, supersede it")
+    return status
 
 
 def _joined(value: Any) -> Any:
@@ -149,6 +157,15 @@ class DecisionIn(NoteIn):
     choice: Prose = ""
     alternatives: Lines = []
     consequences: Prose = ""
+    status: Annotated[str, AfterValidator(_decision_status)] = Field(
+        default="accepted", description="accepted, proposed (it binds nobody) or rejected (a dead end)."
+    )
+
+    def values(self) -> dict[str, Any]:
+        values = super().values()
+        if values.get("progress") == "accepted":
+            values["progress"] = None
+        return values
 
 
 class FeatureIn(NoteIn):

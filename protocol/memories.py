@@ -17,7 +17,7 @@ AnchorType = Literal["path", "symbol", "commit", "patch", "entity"]
 OWN_FIELDS: dict[str, dict[str, Any]] = {
     "change": {"repository": "", "sha": None, "decisions": [], "risks": [], "git_note": None},
     "knowledge": {"category": "note"},
-    "decision": {"context": "", "choice": "", "alternatives": [], "consequences": ""},
+    "decision": {"context": "", "choice": "", "alternatives": [], "consequences": "", "progress": None},
     "feature": {"progress": "planned", "remaining": []},
     "fact": {"subject": "", "predicate": "", "object": "", "many": False, "ended": False},
     "commitment": {"progress": "open", "due": None},
@@ -28,6 +28,8 @@ WRITTEN = ("agent", "user")  # the origins of what someone chose to write down
 FOCUS = "focus"  # the key of the commitment that says what is being worked on
 PERSONAL = "_personal"  # the project whose memories join every other project's briefings
 _PROSE_FIELDS = ("context", "choice", "alternatives", "consequences", "decisions", "risks", "remaining")
+# The statuses of a decision that binds nobody. An accepted one has no `progress`, and so is "active".
+NOT_IN_FORCE = ("proposed", "rejected", "unclear")
 FINISHED = ("done", "dropped", "shipped", "complete", "completed", "cancelled")
 
 # Other spellings of the categories and statuses that Cortex acts on. A write is stored under the usual one.
@@ -88,6 +90,7 @@ class Memory(Reply):
     valid_to: datetime | None = None
     superseded_by: str | None = None
     may_replace: list[Rival] | None = own("In the reply to a write: the live notes that are nearest to it.")
+    rejected_before: list[Rival] | None = own("In the reply to a decision: rejected ones that are like it.")
     ends: list[Rival] | None = own("In the reply to a fact: the earlier facts that it has ended.")
 
     repository: str | None = own()

@@ -110,7 +110,7 @@ async def personal(ask: Ask) -> list[Section]:
 
 
 async def decisions(ask: Ask) -> list[Section]:
-    return await _newest(ask, "Live decisions", Filter(kinds=["decision"]))
+    return await _newest(ask, "Live decisions", Filter(kinds=["decision"], statuses=["active"]))
 
 
 async def unresolved(ask: Ask) -> list[Section]:

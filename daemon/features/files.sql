@@ -22,7 +22,7 @@ SELECT ARRAY(
 -- name: cautions
 -- Of the memories $2: the newest few that decide something, warn of something, or tell of a failure.
 WITH live AS (
-    SELECT id, kind, at, fields, (
+    SELECT id, kind, status, at, fields, (
         SELECT source FROM links revert
         WHERE (revert.project_id, revert.target, revert.type) = ($1, m.id, 'reverts') AND NOT EXISTS (
             SELECT FROM links WHERE (project_id, target, type) = ($1, revert.source, 'reverts')
@@ -33,14 +33,15 @@ WITH live AS (
 )
 (
     SELECT 'decided' AS point, id, revert FROM live
-    WHERE (kind = 'decision' OR fields -> 'decisions' <> '[]') AND revert IS NULL
+    WHERE (kind = 'decision' AND status = 'active' OR fields -> 'decisions' <> '[]') AND revert IS NULL
     ORDER BY kind <> 'decision', at DESC, id LIMIT 20
 ) UNION ALL (
     SELECT 'risk', id, revert FROM live
     WHERE (fields ->> 'category' = ANY($3) OR fields -> 'risks' <> '[]') AND revert IS NULL
     ORDER BY at DESC, id LIMIT 20
 ) UNION ALL (
-    SELECT 'outcome', id, revert FROM live WHERE fields ->> 'category' = ANY($4) OR revert IS NOT NULL
+    SELECT 'outcome', id, revert FROM live
+    WHERE fields ->> 'category' = ANY($4) OR revert IS NOT NULL OR kind = 'decision' AND status = 'rejected'
     ORDER BY at DESC, id LIMIT 10
 );
 

@@ -21,4 +21,6 @@ async def record(services: Services, project: str, actor: str, draft: AnyDraft) 
         Rival(id=fact.id, title=one_line(fact.title)) for fact in await read.by_ids(db, project_id, ended)
     ]
     may_replace = await rivals.may_replace(services, project_id, memory)
-    return memory.model_copy(update={"may_replace": may_replace or None, "ends": ends or None})
+    rejected = await rivals.rejected_before(services, project_id, memory)
+    named = {"may_replace": may_replace, "rejected_before": rejected, "ends": ends}
+    return memory.model_copy(update={name: found or None for name, found in named.items()})

@@ -1,7 +1,9 @@
 -- name: memories
 -- Subqueries, not joins: right after an import the planner has no statistics, and these leave it no choice.
 SELECT m.id, m.seq, m.kind, m.title, m.paths, m.retired, m.superseded_by, m.origin, m.branch, m.agent, m.at, m.valid_to,
-    m.fields ->> 'category' AS category, h.*, p.*, a.*,
+    CASE WHEN m.kind = 'decision' AND m.status = 'rejected' THEN 'failed_attempt' ELSE m.fields ->> 'category' END
+        AS category,
+    h.*, p.*, a.*,
     ARRAY(
         SELECT target FROM links WHERE project_id = $1 AND source = m.id AND type <> 'contradicts'
     ) AS targets

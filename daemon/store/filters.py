@@ -29,10 +29,14 @@ class Filter:
     ids_after: str | None = _asks("m.id > {0}")
     keys: Collection[str] | None = _asks("m.key = ANY({0})")
     kinds: Collection[str] | None = _asks("m.kind = ANY({0})")
-    categories: Collection[str] | None = _asks("m.fields ->> 'category' = ANY({0})")
+    categories: Collection[str] | None = _asks(  # a rejected decision is a dead end too
+        "(m.fields ->> 'category' = ANY({0}) "
+        "OR m.kind = 'decision' AND m.status = 'rejected' AND 'failed_attempt' = ANY({0}))"
+    )
     origins: Collection[str] | None = _asks("m.origin = ANY({0})")
     statuses: Collection[str] | None = _asks("m.status = ANY({0})")
     other_statuses: Collection[str] | None = _asks("m.status <> ALL({0})")
+    other_retirements: Collection[str] | None = _asks("coalesce(m.retired, '') <> ALL({0})")
     live: bool | None = _asks("(m.retired IS NULL) = {0}")
     replaced: bool | None = _asks("(m.superseded_by IS NOT NULL) = {0}")
     has_paths: bool | None = _asks("(cardinality(m.paths) > 0) = {0}")

@@ -50,11 +50,17 @@ def inheritance(old: Memory, new: Memory, given: Collection[str] = ()) -> dict[s
     }
     if new.kind == old.kind:
         for name, default in OWN_FIELDS[new.kind].items():
-            if name in _INHERITED and getattr(new, name) == default:
+            # A decision that replaces a rejected one is not itself rejected.
+            if name in _INHERITED and new.kind != "decision" and getattr(new, name) == default:
                 gains[name] = getattr(old, name)
         if new.key == new.id and _has_chosen_key(old):
             gains["key"] = old.key
     return {name: value for name, value in gains.items() if name not in given}
+
+
+def require_may_replace(old: Memory, new: Memory) -> None:
+    if new.kind == "decision" and new.progress == "proposed" and old.status == "active":
+        raise Invalid(f"A proposed decision binds nobody, so it cannot retire {old.id}. Accept it first.")
 
 
 def _has_chosen_key(memory: Memory) -> bool:

@@ -15,6 +15,7 @@ from cortex_memory.protocol.items import Item
 from cortex_memory.protocol.limits import clip
 from cortex_memory.protocol.memories import (
     FINISHED,
+    NOT_IN_FORCE,
     Memories,
     Memory,
     Revision,
@@ -84,13 +85,21 @@ async def get(db: Db, project_id: int, ref: str) -> Memory:
 
 
 async def page(db: Db, project_id: int, ask: Listing) -> Memories:
-    shows_retired = bool(ask.status or ask.history)
+    live: bool | None = None
+    hidden: tuple[str, ...] = ()
+    if ask.status == "proposed" and not ask.kind:
+        live = False  # what waits for a person to accept it, and not the proposed decisions
+    elif not ask.status and not ask.history:
+        live = True
+        if ask.kind == ["decision"]:  # whoever lists the decisions means those to follow
+            hidden = NOT_IN_FORCE
     which = Filter(
         kinds=ask.kind or None,
         categories=every_spelling(ask.category) if ask.category else None,
         statuses=every_spelling(ask.status) if ask.status else None,
-        other_statuses=None if ask.status else ("forgotten", "proposed"),
-        live=None if shows_retired else True,
+        other_statuses=hidden or None,
+        other_retirements=None if ask.status else ("forgotten", "proposed"),
+        live=live,
         branch=ask.branch,
         agent=ask.agent,
         since=ask.since,

@@ -79,6 +79,7 @@ class _Batch:
         else:
             current, memory = None, merge.created(draft, self.write.now)
         if replaced:
+            merge.require_may_replace(replaced, memory)
             gains = merge.inheritance(replaced, memory, given=draft.values().keys())
             memory = (
                 merge.amended(memory, gains, self.write.now) if current else memory.model_copy(update=gains)

@@ -58,11 +58,12 @@ def add_decision(
     consequences: str | None = None,
     paths: Paths = None,
     supersedes: Supersedes = None,
+    status: Annotated[str | None, "proposed or rejected, if not accepted"] = None,
 ) -> str:
     """Record a design decision that later work should respect. Write in English.
     The reply lists the nearest decisions: supersede any that it replaces."""
     words = {"context": context, "choice": choice, "alternatives": alternatives, "consequences": consequences}
-    return call.write("decision", title=title, paths=paths, supersedes=supersedes, **words)
+    return call.write("decision", title=title, paths=paths, supersedes=supersedes, status=status, **words)
 
 
 def supersede(call: Call, old: list[str], by: str, undo: bool = False) -> str:
@@ -116,7 +117,7 @@ def get_patterns(
     if query.strip():
         sought = {word[:5] for word in query.lower().split() if len(word) > 3}
         proposed = [item for item in proposed if any(word in item.title.lower() for word in sought)]
-        recorded = _search(call, query, kinds=["knowledge"], categories=LESSONS, limit=6)
+        recorded = _search(call, query, categories=LESSONS, limit=6)
     else:
         pages = [operations.recent(call.workspace, category=category, limit=10) for category in LESSONS]
         recorded = items.listing([item for page in pages for item in page.memories][:15])

@@ -33,6 +33,9 @@ def written(done: Written) -> str:
     if memory.ends:
         lines += ["It ends:", *(f"[{fact.id}] {fact.title}" for fact in memory.ends)]
         lines.append(f"If both hold, run `cortex edit {memory.id} --set many=true`.")
+    if memory.rejected_before:
+        lines.append("Warning: something like it was rejected before. Read why with recall(ID):")
+        lines += [f"[{rejected.id}] {rejected.title}" for rejected in memory.rejected_before]
     if memory.may_replace:
         lines += ["It may replace:", *(f"[{rival.id}] {rival.title}" for rival in memory.may_replace)]
         lines.append(

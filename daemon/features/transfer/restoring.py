@@ -117,8 +117,13 @@ def _ending(memory: Memory) -> tuple[bool, ...]:
 
 
 def _mark(memory: Memory) -> tuple[Any, ...]:
-    fields = to_jsonable_python(memory.fields)
+    fields = _filled(to_jsonable_python(memory.fields))
     return memory.title, memory.body, fields, memory.paths, memory.tags, memory.updated_at
+
+
+def _filled(fields: dict[str, Any]) -> dict[str, Any]:
+    """A wording from an earlier release lacks the fields that were added since."""
+    return {name: value for name, value in fields.items() if value}
 
 
 async def _load(write: Write, memories: Sequence[Memory]) -> _Batch:
@@ -128,5 +133,6 @@ async def _load(write: Write, memories: Sequence[Memory]) -> _Batch:
     for memory in await read.by_ids(db, project_id, related, diff=True):
         batch.know(memory)
     for row in await db.fetch(_EARLIER, project_id, ids):
-        batch.earlier[row[0]].append(row[1:])
+        id, title, body, fields, *rest = row
+        batch.earlier[id].append((title, body, _filled(fields), *rest))
     return batch

@@ -79,10 +79,17 @@ async def _withdraw(services: Services, project: Project) -> None:
         id: _Note(id, 0, memory.at, memory.paths, read_statement(memory.title, memory.choice or ""))
         for id, memory in memories.items()
     }
+
+    def hold(*pair: str) -> bool:
+        """A decision may have become a proposal, or been rejected, since."""
+        return all(memories[id].status == "active" for id in pair)
+
     unfounded = [
         (newer, older)
         for newer, older in raised
-        if newer in notes and older in notes and not _outdates(notes[newer], notes[older])
+        if newer in notes
+        and older in notes
+        and not (hold(newer, older) and _outdates(notes[newer], notes[older]))
     ]
     if unfounded:
         async with writing(services, project.name, ACTOR) as write:

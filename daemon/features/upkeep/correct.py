@@ -54,7 +54,9 @@ def _own_fields(memory: Memory, fields: dict[str, Any], words: dict[str, Any]) -
         draft = DRAFTS.validate_python(frame | current | fields)
     except ValidationError as error:
         raise Invalid(explain(error.errors())) from None
-    values = {"progress" if name == "status" else name: getattr(draft, name) for name in fields}
+    values = {name: getattr(draft, name) for name in fields if name != "status"}
+    if "status" in fields:
+        values["progress"] = draft.values().get("progress", memory.progress)
     return values | ({"title": draft.values()["title"]} if is_stated else {})
 
 
@@ -104,6 +106,7 @@ def _require_replaceable(memory: Memory, by: Memory) -> None:
         raise Invalid("A memory cannot replace itself. Name the one that holds now.")
     if by.retired:
         raise Conflict(f"{by.id} is {by.retired}, so it can replace nothing. Restore it, or name a live one.")
+    merge.require_may_replace(memory, by)
 
 
 async def unsupersede(write: Write, old: Sequence[Memory], by: Memory, reason: str | None) -> Superseded:

@@ -11,6 +11,8 @@ from asyncpg import Record
 
 from cortex_memory.daemon.models.onnx import ModelDown
 from cortex_memory.daemon.postgres.queries import load_queries
+from cortex_memory.daemon.store import read
+from cortex_memory.daemon.store.filters import Filter
 from cortex_memory.daemon.store.services import Services
 from cortex_memory.daemon.text.splitting import split
 from cortex_memory.protocol.memories import WRITTEN, Memory, Rival
@@ -23,6 +25,8 @@ NEAREST_NOTES = 3
 NOTES_READ = 200  # of each kind
 EMBEDDING_SECONDS = 1.0
 TITLE_WEIGHT = 2
+ALIKE = 0.5  # by title or by meaning, from 0 for unrelated decisions to 1
+_OPENERS = {"adr", "use", "adopt", "add", "switch", "move", "introduc", "support"}
 MANY_WORDS = 50
 """With this many, shared words count as much as meaning. Two one-line decisions share few, and by chance."""
 
@@ -43,7 +47,9 @@ async def may_replace(services: Services, project_id: int, note: Memory) -> list
 async def _nearest_decisions(services: Services, project_id: int, decision: Memory) -> list[Record]:
     """There is no floor: "Switch to pnpm" is far from "We install with npm", and still nearest."""
     model, vector, floor = await _embedded(services, decision)
-    rows = await services.pool.fetch(SQL["decisions"], project_id, decision.id, model, vector, DECISIONS_READ)
+    rows = await services.pool.fetch(
+        SQL["decisions"], project_id, decision.id, model, vector, DECISIONS_READ, "active"
+    )
     if not rows or rows[0]["id"] != decision.id:  # it has been purged meanwhile
         return []
     own, *others = rows
@@ -57,6 +63,33 @@ async def _nearest_decisions(services: Services, project_id: int, decision: Memo
         else:
             scores[row["id"]] = row["cosine"] / (1 - floor) + weight_of_words * by_words
     return sorted(others, key=lambda row: -scores[row["id"]])[:NEAREST_DECISIONS]
+
+
+async def rejected_before(services: Services, project_id: int, note: Memory) -> list[Rival]:
+    """The rejected decisions that a new one seems to propose again. This is a warning, so it has a floor."""
+    if note.kind != "decision" or note.status == "rejected" or note.revision > 1:
+        return []
+    if not await read.count(services.pool, project_id, Filter(kinds=["decision"], statuses=["rejected"])):
+        return []
+    model, vector, floor = await _embedded(services, note)
+    asked = (project_id, note.id, model, vector, DECISIONS_READ, "rejected")
+    rows = await services.pool.fetch(SQL["decisions"], *asked)
+    if not rows or rows[0]["id"] != note.id:
+        return []
+    own, *others = rows
+    ours, scores = _topic(own), {}
+    for row in others:
+        theirs = _topic(row)
+        by_title = len(ours & theirs) / (math.sqrt(len(ours) * len(theirs)) or 1)
+        by_meaning = ((row["cosine"] or 0) - floor) / (1 - floor)
+        scores[row["id"]] = max(by_title, by_meaning)
+    alike = sorted((row for row in others if scores[row["id"]] >= ALIKE), key=lambda row: -scores[row["id"]])
+    return [Rival(id=row["id"], title=one_line(row["title"])) for row in alike[:NEAREST_NOTES]]
+
+
+def _topic(row: Record) -> set[str]:
+    """The stems of a title, without a record's number and the verbs that any decision may begin with."""
+    return {term for term in row["title_terms"].split() if not term.isdigit() and term not in _OPENERS}
 
 
 async def _embedded(services: Services, decision: Memory) -> tuple[str | None, str | None, float]:
