@@ -102,6 +102,8 @@ def _wiring(settings: Settings) -> Iterator[Check]:
         fix = f"Run `cortex init --client {client.name}`."
         if state == "wired":
             yield passed(client.title, "wired")
+        elif state == "older":
+            yield passed(client.title, "wired; `cortex init` would bring its skills or hooks up to date")
         elif state == "outdated":
             yield failed(client.title, "its files differ from what `cortex init` writes", fix)
         elif client.found(site):

@@ -17,7 +17,7 @@ from cortex_memory.integrations.wiring.launch import Launch
 from cortex_memory.integrations.wiring.plan import Plan, Site
 from cortex_memory.protocol.errors import Invalid
 
-State = Literal["wired", "outdated", "absent"]
+State = Literal["wired", "older", "outdated", "absent"]
 
 
 @dataclass(frozen=True)
@@ -57,12 +57,23 @@ def uninstall(site: Site) -> Plan:
 
 
 def state(site: Site, launch: Launch, client: Client) -> State:
-    """Whether a client's files are as `cortex init` would write them, differ, or do not name Cortex."""
+    """How a client's files compare with what `cortex init` would write.
+
+    "older" works, though `init` would refresh a skill or add a hook event. "outdated" needs `init`.
+    """
     edits = client.edits(site, launch)
     if not plan.uninstall(site, edits[:1]).changes:
         return "absent"
     planned = plan.install(site, edits)
-    return "outdated" if planned.changes or planned.refusals else "wired"
+    if planned.refusals:
+        return "outdated"
+    for change in planned.changes:
+        if change.edit is edits[0]:  # the server entry, which may name a program that has moved
+            return "outdated"
+        is_skill = isinstance(change.edit, WholeFile)
+        if not is_skill and not plan.uninstall(site, [change.edit]).changes:  # nothing of ours is in it
+            return "outdated"
+    return "older" if planned.changes else "wired"
 
 
 def _own_edits(site: Site, project: str, hook: dict[str, str]) -> list[Edit]:

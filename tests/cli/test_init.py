@@ -99,6 +99,11 @@ def test_a_client_is_absent_wired_or_outdated(repo):
     repository.install(site, "shop", load_settings(), launch, [clients.CLAUDE]).apply()
     assert repository.state(site, launch, clients.CLAUDE) == "wired"
     assert repository.state(site, Launch("/moved/cortex"), clients.CLAUDE) == "outdated"
+    with (site.root / ".claude/skills/cortex-log/SKILL.md").open("a") as skill:
+        skill.write("Advice that an earlier release gave.\n")
+    assert repository.state(site, launch, clients.CLAUDE) == "older"
+    (site.root / ".claude/settings.local.json").unlink()
+    assert repository.state(site, launch, clients.CLAUDE) == "outdated"
 
 
 def test_the_command_is_plain_only_where_a_login_shell_finds_it(monkeypatch, tmp_path):
