@@ -76,8 +76,9 @@ def test_service_files_keep_awkward_values(tmp_path):
     assert plistlib.loads(service.launchd_job(variables).encode())["EnvironmentVariables"] == variables
     (unit := tmp_path / "cortex.service").write_text(service.systemd_unit(variables))
     assert 'Environment="CORTEX_HOME=/my café/100%% \\"x\\" <&>\\\\"\n' in unit.read_text()
-    if shutil.which("systemd-analyze"):
-        assert unit.name not in subprocess.getoutput(f"systemd-analyze verify {unit}")
+    if not shutil.which("systemd-analyze"):
+        pytest.skip("systemd-analyze is not installed, so the unit file was not verified")
+    assert unit.name not in subprocess.getoutput(f"systemd-analyze verify {unit}")
 
 
 def test_shells_can_complete_commands(cli):
