@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import IO, Any, Literal, TypeVar
 
 from cortex_memory.client.connection import Connection, parse, segment
-from cortex_memory.protocol import conversations, curation, facts, limits, teams, trails
+from cortex_memory.protocol import conversations, curation, documents, facts, limits, teams, trails
 from cortex_memory.protocol.drafts import DRAFTS, AnyDraft
 from cortex_memory.protocol.errors import (
     Unavailable,
@@ -138,8 +138,12 @@ class Api(Cortex):
     def cautions(self, paths: Sequence[str]) -> trails.Cautions:
         return self.post("/cautions", {"paths": paths}, trails.Cautions)
 
-    def documents(self, news: trails.DocumentsIn) -> None:
-        self.send("/documents", news)
+    def stored_documents(self) -> list[documents.StoredFile]:
+        return self.get("/documents", documents.StoredFiles).files
+
+    def report_documents(self, files: Iterable[documents.ReadFile]) -> None:
+        for part in _parts(files, 200):
+            self.send("/documents/read", documents.ReadFiles(files=part))
 
     # Correcting and linking
 

@@ -27,18 +27,25 @@ def load(root: Path) -> RepoConfig:
     file = root / FILE_NAME
     if not file.is_file() and (root / ".git").is_file():
         file = next((tree / FILE_NAME for tree in work_trees(root) if (tree / FILE_NAME).is_file()), file)
-    return _parse(file) if file.is_file() else RepoConfig()
+    if not file.is_file():
+        return RepoConfig()
+    with file.open("rb") as opened:
+        return parse(opened.read(_MAX_BYTES + 1), str(file))
 
 
-def _parse(file: Path) -> RepoConfig:
-    if file.stat().st_size > _MAX_BYTES:
+def parse(saved: bytes, file: str) -> RepoConfig:
+    if len(saved) > _MAX_BYTES:
         raise Invalid(f"{file} is over {_MAX_BYTES // 1024} KB. It needs one line: `project: NAME`.")
     try:
         # The base loader keeps `project: 1.10` and `project: no` as they were typed.
-        found = yaml.load(file.read_bytes(), yaml.BaseLoader) or {}
+        found = yaml.load(saved, yaml.BaseLoader) or {}
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else " in UTF-8"
+        if "alias" in str(getattr(error, "context", "")):
+            raise Invalid(
+                f"{file} is not valid YAML{where}. Put a pattern that starts with * in quotes."
+            ) from None
         raise Invalid(f"{file} is not valid YAML{where}. It needs one line: `project: NAME`.") from None
     if not isinstance(found, dict):
         raise Invalid(f"{file} must hold `option: value` lines, such as `project: NAME`.")
@@ -50,9 +57,10 @@ def _parse(file: Path) -> RepoConfig:
         )
     project, docs = options.get("project", ""), options.get("docs") or []
     docs = [docs] if isinstance(docs, str) else docs
-    if not isinstance(project, str) or not all(isinstance(pattern, str) for pattern in docs):
+    are_patterns = isinstance(docs, list) and all(isinstance(pattern, str) for pattern in docs)
+    if not isinstance(project, str) or not are_patterns:
         raise Invalid(f"In {file}, `project` must be one name and `docs` a list of file patterns.")
-    return RepoConfig(project.strip() or None, tuple(docs))
+    return RepoConfig(project.strip() or None, tuple(pattern for pattern in docs if pattern.strip()))
 
 
 def with_project(text: str, project: str) -> str:

@@ -9,7 +9,8 @@ from datetime import UTC, datetime
 import pytest
 
 from cortex_memory.client.git.patches import read_patches
-from cortex_memory.client.importers import documents, jsonl, mcp_memory
+from cortex_memory.client.importers import jsonl, mcp_memory
+from cortex_memory.client.importers.documents.notes import parse
 from cortex_memory.client.importers.jsonl import Report
 from cortex_memory.daemon.text import citations, dates
 from cortex_memory.integrations import claude_memory
@@ -153,7 +154,7 @@ def test_damaged_notes_and_documents():
     floods = (odd * 50_000 for odd in ("\n", " ", "---\n", "name:\n ", "# ", "> ", "- ["))
     for text in [*damaged_texts(good), *(f"---\n{flood}\n---\n{flood}" for flood in floods)]:
         assert claude_memory.note("tabs.md", text)["title"]
-        assert all(note.title for note in documents.parse("adr/1.md", text.replace("\r", "\n")))
+        assert all(note.title for note in parse("adr/1.md", text.replace("\r", "\n")).notes)
 
 
 def test_damaged_citations_and_dates():

@@ -34,6 +34,13 @@ def fill(cortex):
         {"record": "link", "source": change.id, "target": new.id, "type": "implements"},
         {"record": "alias", "type": "path", "alias": "billing.py", "value": "pay.py"},
         {"record": "use", "memory_id": new.id, "hour": shown["at"], "reader": "ann", "helpful": True},
+        {
+            "record": "document_source",
+            "memory_id": old.id,
+            "on_main": True,
+            "clone": "c1",
+            "with_manual": False,
+        },
         {"record": "tombstone", "digest": "0" * 64},
         {"record": "reading", "memory_id": change.id, "characters": 5},
         {"record": "unread_part", "memory_id": change.id, **unread},

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cortex_memory.cli.commands.transfer import import_history
+from cortex_memory.cli.commands.transfer import import_history, import_rules
 from cortex_memory.cli.shared import warn
 from cortex_memory.client import launcher, repo_config
 from cortex_memory.client.api import Api
@@ -67,6 +67,7 @@ def init(
         carry_out(plan, dry_run=dry_run)
         if not dry_run:
             import_history(workspace)
+            import_rules(workspace)
             say("\n" + "\n\n".join([*_cautions(launch, chosen, services), _next_steps(launch, chosen)]))
 
     for refusal in plan.refusals:

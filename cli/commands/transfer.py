@@ -25,6 +25,7 @@ from cortex_memory.integrations import claude_memory
 from cortex_memory.integrations.transcripts.log import Log
 from cortex_memory.protocol.errors import Invalid, NotFound, TooLarge
 from cortex_memory.protocol.render.markdown import page
+from cortex_memory.protocol.render.text import counted, printable
 
 Source = TypeVar("Source")
 
@@ -92,13 +93,29 @@ def import_history(workspace: Workspace, revision: str | None = None, limit: int
 
 
 @import_.command("docs")
-def documents() -> None:
-    """Import decision records and other Markdown. Later edits are taken in too."""
+def documents(
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what each file would give, and store nothing.")
+    ] = False,
+) -> None:
+    """Import decision records, instructions for agents and other Markdown. Later edits are taken in too."""
     with Workspace.open() as workspace:
-        catch_up(workspace)
-        report = import_docs(workspace)
-    print(f"Read {report.files:,} files: {report.decisions:,} decisions and {report.knowledge:,} notes.")
-    warn(f"Not imported: {refusal}" for refusal in report.refused)
+        report = import_docs(workspace, dry_run=dry_run)
+        if not dry_run:
+            catch_up(workspace)
+    lines = [report.summary(dry_run), *(report.read if dry_run else ()), *report.changes(dry_run)]
+    print(printable("\n".join(lines)))
+    warn(report.problems())
+
+
+def import_rules(workspace: Workspace) -> None:
+    """Take in the decision records and instructions for agents, and say what else there is."""
+    report = import_docs(workspace, with_manual=False)
+    if report.read:
+        print(f"Decision records and instructions for agents. {report.summary()}")
+    if left := sum(map(len, report.skipped.values())):
+        print(f"Left out {counted(left, 'other document')}. See `cortex import docs --dry-run`.")
+    warn(report.problems())
 
 
 @import_.command("transcripts")

@@ -21,10 +21,6 @@ def is_generated(path: str) -> bool:
     return bool(_GENERATED.search(path))
 
 
-def is_markdown(path: str) -> bool:
-    return path.lower().endswith((".md", ".markdown", ".mdx"))
-
-
 def changed_between(root: Path, old: str, new: str) -> list[str]:
     return (ask(root, "diff-tree", "-r", "-z", "--name-only", old, new) or "").split("\0")[:-1]
 

@@ -17,6 +17,7 @@ from cortex_memory.client.git.runner import object_reader
 from cortex_memory.client.history import position
 from cortex_memory.client.history.lines import Text
 from cortex_memory.client.history.symbols import definitions_named_in
+from cortex_memory.client.importers.documents.labels import differences
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.items import Item, Label
 from cortex_memory.protocol.memories import revert_reason
@@ -51,6 +52,8 @@ def attach(workspace: Workspace, items: Sequence[Item | Hit]) -> None:
         return
     found = workspace.client.trails_of(list({item.id for item in items}))
     by_id = verdicts(workspace.root, found, position.load(workspace).branches)
+    for id, (label, detail) in differences(workspace.root, found.trails).items():
+        by_id[id] = Verdict(label, detail)
     for item in items:
         if verdict := by_id.get(item.id):
             item.checkout, item.checkout_commit = verdict.label, verdict.by

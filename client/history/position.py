@@ -19,6 +19,7 @@ class Position:
     followed: str | None = None  # HEAD when rewrites were last looked for
     reflog: int = 0  # and the length of its reflog
     imported: str | None = None  # HEAD when commits were last imported
+    main: str | None = None  # the main line's tip when documents were last read
     branches: list[str] = field(default_factory=list)  # those that have been checked out here
 
 

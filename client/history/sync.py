@@ -9,14 +9,15 @@ from pathlib import Path
 from cortex_memory.client.git import checkout
 from cortex_memory.client.git.branches import on_local_branches
 from cortex_memory.client.git.commits import Commit, find_reverts, list_commits
-from cortex_memory.client.git.diffs import capped_diff, changed_between, is_markdown
+from cortex_memory.client.git.diffs import capped_diff
 from cortex_memory.client.git.reflog import Report, Step, read_reflog, reflog_length, reports
 from cortex_memory.client.history import importing
 from cortex_memory.client.history.position import Position, advancing
 from cortex_memory.client.history.rewrites import Lineage, Rewrites
+from cortex_memory.client.importers.documents.following import follow_documents
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.errors import CortexError
-from cortex_memory.protocol.trails import DOCS_AGENT, Move, Trail
+from cortex_memory.protocol.trails import Move, Trail
 
 log = logging.getLogger(__name__)
 
@@ -46,13 +47,14 @@ def sync(
                 position.followed, position.reflog = head, length
                 position.branches = list(dict.fromkeys([workspace.branch() or "", *position.branches]))[:200]
         position.imported = position.imported or head  # importing all of history takes the user's word
+        if imports:
+            position.main = follow_documents(workspace, position.imported, head, position.main, thorough)
         if imports and (thorough or head != position.imported) and not checkout.is_rebasing(root):
             done = (
                 importing.import_git(workspace)
                 if thorough
                 else _import_since(workspace, head, position.imported)
             )
-            _follow_docs(workspace, None if thorough else changed_between(root, position.imported, head))
             report.imported, report.refused, position.imported = done.imported, done.refused, head
     return report
 
@@ -84,15 +86,6 @@ def follow_commits(workspace: Workspace, shas: Sequence[str]) -> list[Trail]:
         trail.model_copy(update={"commits": each.commits})
         for trail, each in zip(trails, lineages, strict=True)
     ]
-
-
-def _follow_docs(workspace: Workspace, changed: list[str] | None) -> None:
-    """Read documents again, all or the `changed` ones, if the project has imported any."""
-    only = None if changed is None else set(filter(is_markdown, changed))
-    if only != set() and workspace.client.memories(agent=DOCS_AGENT, history=True, limit=1).memories:
-        from cortex_memory.client.importers.docs import import_docs  # the Markdown parser is slow to load
-
-        import_docs(workspace, only)
 
 
 def _steps(root: Path, head: str, length: int, position: Position, thorough: bool) -> list[Step]:

@@ -1,129 +1,327 @@
-"""Importing a work tree's documents, and bringing them up to date."""
+"""Importing a repository's documents, and bringing them up to date."""
 
 import json
-import posixpath
-import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
-from fnmatch import fnmatch
-from pathlib import Path, PurePosixPath
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Literal
+
+from filelock import FileLock, Timeout
 
 from cortex_memory.client import repo_config
-from cortex_memory.client.git.diffs import is_markdown
-from cortex_memory.client.git.runner import run
-from cortex_memory.client.importers.documents import AGENT_FILES, Note, parse
+from cortex_memory.client.importers.documents import choosing
+from cortex_memory.client.importers.documents.anchors import Tree
+from cortex_memory.client.importers.documents.choosing import Pattern
+from cortex_memory.client.importers.documents.notes import Document, Note, parse
+from cortex_memory.client.importers.documents.report import DocsReport
+from cortex_memory.client.importers.documents.successors import Shelf
+from cortex_memory.client.importers.documents.versions import Checkout, Version
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol import limits
+from cortex_memory.protocol.documents import ReadFile, StoredFile
+from cortex_memory.protocol.errors import Conflict, Invalid
 from cortex_memory.protocol.redaction import clean
-from cortex_memory.protocol.trails import DOCS_AGENT, DocumentsIn
+from cortex_memory.protocol.trails import DOCS_AGENT
 
-MAX_FILE_BYTES = 1 << 20
-_NOT_OURS = re.compile(
-    r"(?i)(?:^|/)(?:node_modules|vendor|third[-_]party|testdata|fixtures|skills|\w*_template)(?:/|\.md$)"
-    r"|(?:^|/)(?:change(?:log|s)|licen[sc]e|code_of_conduct|thanks|release[-_]notes)[^/]*$"
-)
-_MAX_PATHS = 50
+_BATCH = 50
+_LONGEST_PATH = 900  # bytes, so that a key with a heading fits in a name
+_MANUAL = "neither a decision record nor instructions for agents; `cortex import docs` reads it"
 
 
-@dataclass
-class DocsReport:
-    files: int = 0
-    decisions: int = 0
-    knowledge: int = 0
-    refused: list[str] = field(default_factory=list)
+def import_docs(workspace: Workspace, *, with_manual: bool = True, dry_run: bool = False) -> DocsReport:
+    """Read every document or, without the manual, only decision records and instructions for agents."""
+    with _taking_turns(workspace, wait=120):
+        run = _Import(workspace, "all" if with_manual else "rules")
+        run.read()
+        if not dry_run:
+            run.write()
+    return run.report
 
 
-def import_docs(workspace: Workspace, only: Collection[str] | None = None) -> DocsReport:
-    """Read every document, or those among the paths `only`. What has left a document is superseded."""
-    root, report = workspace.require_root(), DocsReport()
-    listed = run(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
-    tree, patterns = _Tree(listed), repo_config.load(root).docs
-    wanted = [path for path in dict.fromkeys(listed) if _is_document(path, patterns)]
-    notes: list[tuple[str, Note]] = []
-    unread = []
-    for path in wanted if only is None else [path for path in wanted if path in only]:
-        try:
-            found = parse(path, _read(root / path))
-        except (OSError, ValueError) as error:
-            report.refused.append(f"{path}: {error}")
-            unread.append(path)
-            continue
-        report.files += bool(found)
-        notes += [(path, note) for note in found]
-    for start in range(0, len(notes), 50):
-        batch = notes[start : start + 50]
-        lines = (json.dumps(_draft(path, note, tree)).encode() for path, note in batch)
-        refused = workspace.client.import_lines(b"\n".join(lines)).refused
-        report.refused += [f"{batch[refusal.line - 1][0]}: {refusal.reason}" for refusal in refused]
-    in_force: dict[str, list[str]] = defaultdict(list)
-    for path, note in notes:
-        in_force[path] += [] if note.ended else [note.key]
-    looked_at = None if only is None else list(only)
-    workspace.client.documents(DocumentsIn(keys=in_force, only=looked_at, unread=unread))
-    report.decisions = sum(note.kind == "decision" for _, note in notes)
-    report.knowledge = len(notes) - report.decisions
-    return report
+def follow_docs(workspace: Workspace, changed: Collection[str] | None) -> None:
+    """Read again the files that differ from what is stored. New ones are sought among `changed`, if given."""
+    with _taking_turns(workspace, wait=120 if changed is None else 5):
+        run = _Import(workspace, "news", changed)
+        run.read()
+        run.write()
 
 
-def _is_document(path: str, patterns: Collection[str]) -> bool:
-    if not is_markdown(path):
-        return False
-    if patterns:
-        return any(
-            fnmatch(path, pattern) or path.startswith(f"{pattern.rstrip('/')}/") for pattern in patterns
-        )
-    return not _NOT_OURS.search(path)
-
-
-def _read(file: Path) -> str:
-    """A link is passed over: it repeats another document, or leads out of the repository."""
-    if file.is_symlink() or not file.is_file():
-        return ""
-    if file.stat().st_size > MAX_FILE_BYTES:
-        raise ValueError(
-            "it is over the limit of 1 MB. Split it, or leave it out with `docs` in .cortex.yml."
-        )
+@contextmanager
+def _taking_turns(workspace: Workspace, wait: float) -> Iterator[None]:
+    """Git's hooks sync in the background, and a slow one must not write over what a later one has read."""
     try:
-        return clean(file.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise ValueError("it is not UTF-8. Save it as UTF-8.") from None
+        with FileLock(
+            workspace.client.settings.home / "sync" / f"{workspace.project}.docs.lock", timeout=wait
+        ):
+            yield
+    except Timeout:
+        raise Conflict(
+            "Another import of this project's documents is running. Try again when it ends."
+        ) from None
 
 
-def _draft(path: str, note: Note, tree: "_Tree") -> dict[str, object]:
-    folder = posixpath.dirname(path)
-    scope = [folder] if PurePosixPath(path).name.lower() in AGENT_FILES and folder else []
-    named = tree.named_in(f"{note.title} {note.body} {json.dumps(note.fields, ensure_ascii=False)}", folder)
-    return {
-        "kind": note.kind,
-        "key": note.key,
-        "title": limits.clip(note.title, 300),
-        "body": note.body,
-        "paths": list(dict.fromkeys([*named[:_MAX_PATHS], *scope, path])),
-        "origin": "import",
-        "agent": DOCS_AGENT,
-        **note.fields,
-    }
+@dataclass(frozen=True)
+class _Read:
+    version: Version
+    document: Document = field(default_factory=Document)
 
 
-class _Tree:
-    """The repository's paths, to tell which words of a text are one."""
+class _Import:
+    def __init__(
+        self,
+        workspace: Workspace,
+        wanted: Literal["all", "rules", "news"],
+        changed: Collection[str] | None = None,
+    ) -> None:
+        self.client, self.wanted, self.changed = workspace.client, wanted, changed
+        self.checkout = Checkout(workspace.require_root())
+        self.stored = {file.path: file for file in self.client.stored_documents()}
+        self.with_manual = wanted == "all" or any(map(_came_with_manual, self.stored.values()))
+        self.files: dict[str, _Read] = {}
+        self.successors: dict[str, str] = {}
+        self.report = DocsReport()
 
-    def __init__(self, files: Iterable[str]) -> None:
-        self.files = set(files)
-        self.folders = {str(folder) for file in self.files for folder in PurePosixPath(file).parents} - {"."}
-        self.by_name: dict[str, list[str]] = defaultdict(list)
-        for file in self.files:
-            self.by_name[posixpath.basename(file)].append(file)
+        self.agreed = self._patterns_on_main()
+        self.patterns = [Pattern(typed) for typed in repo_config.load(self.checkout.root).docs]
+        # Nobody reads what a sync says, so one branch's patterns must not let in what others left out.
+        if wanted == "news" and self.agreed is not None:
+            self.patterns = self.agreed
 
-    def named_in(self, text: str, folder: str) -> list[str]:
-        words = (word.rstrip(".") for word in re.findall(r"[\w./@+-]+", text.replace("\\n", " ")))
-        found = (self._path(word, folder) for word in dict.fromkeys(words) if "/" in word or "." in word)
-        return list(dict.fromkeys(filter(None, found)))
+    def _patterns_on_main(self) -> list[Pattern] | None:
+        name = repo_config.FILE_NAME
+        if name not in self.checkout.on_main:
+            return None
+        try:
+            text = self.checkout.text(name, self.checkout.on_main[name])
+            return [Pattern(typed) for typed in repo_config.parse(text.encode(), name).docs]
+        except (Invalid, ValueError):
+            return None
 
-    def _path(self, word: str, folder: str) -> str | None:
-        for path in (posixpath.normpath(word.lstrip("/")), posixpath.normpath(posixpath.join(folder, word))):
-            if path in self.files or path in self.folders:
-                return path
-        namesakes = self.by_name.get(word, [])
-        return namesakes[0] if len(namesakes) == 1 else None
+    # Choosing and reading
+
+    def read(self) -> None:
+        checkout = self.checkout
+        known = {*checkout.listed, *checkout.on_main, *self.stored}
+        paths = sorted(path for path in known if choosing.is_document(path, self.patterns))
+        are_patterns_sound = self._check_patterns(paths)
+        chosen = [path for path in paths if self._is_chosen(path, are_patterns_sound)]
+        checkout.look_at(chosen)
+        versions = {path: checkout.version(path, self.stored.get(path)) for path in chosen}
+        for path, version in versions.items():
+            if not version:
+                self._pass_over(path)
+            elif self._is_due(path, version):
+                self._read(path, version)
+        # A record may have named its successor before that one was written.
+        if any(file.document.is_record for path, file in self.files.items() if path not in self.stored):
+            for path, version in versions.items():
+                stored = self.stored.get(path)
+                if version and version.blob and stored and stored.lacks_successor and path not in self.files:
+                    self._read(path, version)
+        self._link_records()
+        if not checkout.main and checkout.head and self.files:
+            self.report.warnings.append(
+                "This clone has no main line, so what it imports is tied to its branch. "
+                "To name one, fetch, and run `git remote set-head origin --auto`."
+            )
+
+    def _check_patterns(self, paths: list[str]) -> bool:
+        present = [path for path in paths if path in self.checkout.listed or path in self.checkout.on_main]
+        idle = [pattern for pattern in self.patterns if not any(map(pattern.matches, present))]
+        for pattern in idle:
+            self.report.warnings.append(
+                f'The pattern "{pattern.typed}" in .cortex.yml matches no document. '
+                "Patterns start at the top of the repository, and files that git ignores are not read."
+            )
+        return all(pattern.excludes for pattern in idle)
+
+    def _is_chosen(self, path: str, are_patterns_sound: bool) -> bool:
+        stored = self.stored.get(path)
+        reason = choosing.why_left_out(path, self.patterns)
+        if not stored or not stored.is_live:
+            if reason:
+                self.report.skipped[reason].append(path)
+                return False
+            return bool(stored) or self._is_worth_opening(path)
+        if not reason or self.wanted != "all":
+            return True
+        # Dropping what is stored takes this command, and patterns that everyone has.
+        is_agreed = choosing.why_left_out(path, self.agreed or []) and (self.agreed or not self.patterns)
+        is_behind = stored.source and stored.source.on_main and self.checkout.is_behind(stored.source)
+        if is_agreed and are_patterns_sound and not is_behind and path in self.checkout.on_main:
+            self.files[path] = _Read(Version(None))
+            self.report.retired.append(f"{path}: {reason}")
+            return False
+        self.report.kept["left out by patterns that are not on the main line, or match nothing"].append(path)
+        return True
+
+    def _is_worth_opening(self, path: str) -> bool:
+        """A quick sync leaves the rest of a large manual to the next thorough one."""
+        return self.changed is None or path in self.changed or choosing.is_rule_by_name(path)
+
+    def _pass_over(self, path: str) -> None:
+        stored = self.stored.get(path)
+        if stored and stored.is_live:
+            self.report.kept["read from another branch or clone, or from a later commit"].append(path)
+        elif path in self.checkout.here:
+            self.report.skipped["no longer in force on the main line"].append(path)
+        elif path in self.checkout.listed:
+            self.report.skipped["a link, or no readable file"].append(path)
+
+    def _is_due(self, path: str, version: Version) -> bool:
+        stored = self.stored.get(path)
+        if not stored or not stored.source:
+            return self._is_worth_opening(path)
+        if not version.blob:
+            return stored.source.blob is not None
+        held = Version(stored.source.blob, stored.branch, stored.source.edited_blob)
+        return self.wanted != "news" or version != held
+
+    def _read(self, path: str, version: Version) -> None:
+        stored = self.stored.get(path)
+        if not version.blob:
+            self.files[path] = _Read(version)
+            if stored and stored.is_live:
+                self.report.retired.append(f"{path}: the file was removed")
+            return
+        try:
+            read = self._parsed(path, version.blob, version)
+        except (OSError, ValueError) as error:
+            self.report.refused.append(f"{path}: {error}")
+            return
+        reason = read.document.skipped
+        if not reason and not stored and not read.document.is_record:
+            reason = self._why_no_notes(path)
+        if reason:
+            self.report.skipped[reason].append(path)
+            if stored:
+                self.files[path] = _Read(read.version)
+            return
+        self.files[path] = read
+        self.report.add(path, read.document, version.branch)
+
+    def _why_no_notes(self, path: str) -> str | None:
+        if choosing.is_instructions(path) or choosing.is_named(path, self.patterns):
+            return None
+        if path.lower().endswith(".rst"):
+            return choosing.RST_MANUAL
+        return None if self.with_manual else _MANUAL
+
+    def _parsed(self, path: str, blob: str, version: Version) -> _Read:
+        """The main branch's own edits are taken at once, unless they would take something out of force."""
+        if limits.size(path) > _LONGEST_PATH or clean(path) != path:
+            raise ValueError("its path is too long, or looks like a secret. Rename it.")
+        edited = None
+        if version.edited_blob:
+            edited = parse(path, self.checkout.text(path, version.edited_blob))
+        try:
+            agreed = parse(path, self.checkout.text(path, blob))
+        except ValueError:
+            if not edited:
+                raise
+            return _Read(version, edited)  # the edit mends it
+        if edited and not _takes_out_of_force(agreed, edited):
+            return _Read(version, edited)
+        if not version.branch and self.checkout.here.get(path) != blob and self.checkout.main:
+            why = f"as on {self.checkout.main.name}, until this checkout's version reaches it"
+            self.report.kept[why].append(path)
+        return _Read(replace(version, edited_blob=None), agreed)
+
+    def _link_records(self) -> None:
+        records = {path: file.document for path, file in self.files.items() if file.document.is_record}
+        shelf = Shelf([*records, *(path for path, file in self.stored.items() if file.is_record)])
+        claims: dict[str, list[str]] = defaultdict(list)
+        for path, document in records.items():
+            if document.supersedes and (older := shelf.find(document.supersedes, path)):
+                claims[older].append(path)
+        for path, document in records.items():
+            [note] = document.notes
+            claimants = [other for other in claims[path] if records[other].notes[0].state == "accepted"]
+            if note.state == "accepted" and claimants:
+                self.report.warnings.append(
+                    f"{path}: it stays in force, although {claimants[0]} says that it supersedes it. "
+                    'If none of it holds, make its status "Superseded by".'
+                )
+            if note.state != "ended":
+                continue
+            successor = shelf.find(note.successor, path) if note.successor else next(iter(claimants), None)
+            if successor:
+                self.successors[path] = successor
+            elif note.successor:
+                self.report.warnings.append(
+                    f'{path}: it is retired, but "{limits.clip(note.successor, 100)}" names no one record '
+                    "here as its successor."
+                )
+
+    # Writing
+
+    def write(self) -> None:
+        failed = self._write_notes()
+        files = []
+        for path, read in self.files.items():
+            if path not in failed:
+                files.append(
+                    ReadFile(
+                        path=path,
+                        source=self.checkout.source(read.version, self.with_manual),
+                        branch=read.version.branch,
+                        standing=[note.key for note in read.document.notes if note.state != "ended"],
+                        successor=f"doc:{self.successors[path]}" if path in self.successors else None,
+                    )
+                )
+        self.client.report_documents(files)
+
+    def _write_notes(self) -> set[str]:
+        """Gives the files of which a note was refused."""
+        notes = []
+        for path, read in self.files.items():
+            reworded = self.stored[path].reworded if path in self.stored else []
+            notes += [(path, note) for note in read.document.notes if note.key not in reworded]
+        if not notes:
+            return set()
+        tree, failed = Tree(self.checkout.listed | self.checkout.on_main.keys()), set()
+        undated = [path for path, note in notes if note.kind == "decision" and "at" not in note.fields]
+        added = self.checkout.first_committed(undated)
+        for start in range(0, len(notes), _BATCH):
+            batch = notes[start : start + _BATCH]
+            drafts = [self._draft(path, note, tree, added.get(path)) for path, note in batch]
+            lines = "\n".join(json.dumps(draft, default=str) for draft in drafts)
+            for refusal in self.client.import_lines(lines.encode()).refused:
+                path = batch[refusal.line - 1][0]
+                self.report.refused.append(f"{path}: {refusal.reason}")
+                if "purged" not in refusal.reason:
+                    failed.add(path)
+        return failed
+
+    def _draft(self, path: str, note: Note, tree: Tree, added: datetime | None) -> dict[str, object]:
+        read = self.files[path]
+        draft: dict[str, object] = {
+            "kind": note.kind,
+            "key": note.key,
+            "title": limits.clip(note.title, 300),
+            "body": note.body,
+            "paths": tree.anchors(path, note, read.document.globs),
+            "anchors": [
+                {"type": "path", "value": path, "detail": read.version.edited_blob or read.version.blob}
+            ],
+            "branch": read.version.branch,
+            "origin": "import",
+            "agent": DOCS_AGENT,
+            "at": added,
+        }
+        if note.kind == "decision":
+            draft["status"] = "accepted" if note.state == "ended" else note.state
+        return draft | note.fields
+
+
+def _came_with_manual(file: StoredFile) -> bool:
+    if file.source:
+        return file.source.with_manual
+    return not file.is_record and not choosing.is_instructions(file.path)
+
+
+def _takes_out_of_force(before: Document, after: Document) -> bool:
+    states = {note.key: note.state for note in after.notes}
+    return any(states.get(note.key) not in (note.state, "accepted") for note in before.notes)

@@ -18,7 +18,7 @@ from cortex_memory.protocol.items import Entry, Item
 from cortex_memory.protocol.render.briefings import pack
 from cortex_memory.protocol.render.text import fenced, one_line
 from cortex_memory.protocol.search import ContextIn
-from cortex_memory.protocol.trails import ClaimIn
+from cortex_memory.protocol.trails import DOCS_AGENT, ClaimIn
 
 SQL = load_queries(__name__)
 _OPENINGS = ("start", "compacted", "subagent")
@@ -48,7 +48,9 @@ async def gather(ask: Ask, hook: HookIn) -> Offer:
     once = await collect(ask, now.once, seen=[entry.id for entry in always.entries if entry.id])
     for entry in (*always.entries, *once.entries):
         # A hook runs no git, and so cannot tell whether the other branch has been merged.
-        if isinstance(entry, Item) and entry.kind == "change" and entry.branch not in (None, hook.branch):
+        if not isinstance(entry, Item) or entry.branch in (None, hook.branch):
+            continue
+        if entry.kind == "change" or entry.agent == DOCS_AGENT:  # a document has a branch until it is merged
             entry.checkout = "other-branch"
             entry.checkout_detail = f"(recorded on {one_line(entry.branch or '', 60)})"
     return Offer(now.budget, always, once)

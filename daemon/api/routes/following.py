@@ -8,6 +8,7 @@ from fastapi import Query
 from cortex_memory.daemon.api.access import Reading, Writing, project_router
 from cortex_memory.daemon.features import claims, documents, files, trails
 from cortex_memory.daemon.features.files import Files
+from cortex_memory.protocol.documents import ReadFiles, StoredFiles
 from cortex_memory.protocol.trails import (
     Cautions,
     CautionsIn,
@@ -51,9 +52,22 @@ async def find_cautions(reader: Reading, ask: CautionsIn) -> Cautions:
     return await (await Files.find(reader.db, reader.project.id, ask.paths)).cautions()
 
 
+@router.get("/documents")
+async def stored_documents(reader: Reading) -> StoredFiles:
+    """The documents that were imported, and which version of each."""
+    return await documents.stored(reader.db, reader.project.id)
+
+
+@router.post("/documents/read", status_code=204)
+async def follow_documents(writer: Writing, news: ReadFiles) -> None:
+    """After an import of documents, supersede the memories whose text has left them."""
+    async with writer.begin() as write:
+        await documents.follow_files(write, news)
+
+
 @router.post("/documents", status_code=204)
 async def reconcile_documents(writer: Writing, news: DocumentsIn) -> None:
-    """After an import of documents, supersede the memories whose text has left them."""
+    """The same, as clients of Cortex 0.1.0 send it."""
     async with writer.begin() as write:
         await documents.reconcile(write, news)
 

@@ -29,6 +29,7 @@ class Table:
 CARRIED = {
     "revision": Table("revisions"),
     "anchor": Table("anchors", where=SQL["anchor_is_not_implied"], on_conflict=SQL["anchor_gains_detail"]),
+    "document_source": Table("document_sources"),
     "link": Table("links"),
     "alias": Table("aliases"),
     "reading": Table("readings"),
