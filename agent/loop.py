@@ -18,6 +18,7 @@ from cortex_memory.protocol.chat import Call
 from cortex_memory.protocol.conversations import Citation
 from cortex_memory.protocol.errors import CortexError, Invalid, TooLarge
 from cortex_memory.protocol.limits import clip, size
+from cortex_memory.protocol.redaction import redact
 from cortex_memory.protocol.render.text import one_line
 
 WORKING = """You are a coding agent in a git repository. Work in small steps: look, change, test.
@@ -80,6 +81,8 @@ class Agent:
         self.journal.begin_turn()
         conversation.close_open_turn()
         conversation.add("user", task)
+        if redact(task) != task:
+            self.show("· What looks like a secret in your message is masked, also for the model.\n")
         while turn.steps < self.caps.steps:
             prompt = conversation.prompt(self.system, self.tools)
             estimate = cost(prompt, self.tools)

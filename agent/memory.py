@@ -5,7 +5,7 @@ from cortex_memory.agent.desk import Desk
 from cortex_memory.client import operations
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.limits import clip
-from cortex_memory.protocol.render import answers
+from cortex_memory.protocol.render import answers, upkeep
 from cortex_memory.protocol.render.text import fenced, one_line
 
 
@@ -25,10 +25,10 @@ def note(desk: Desk, name: str, text: str) -> str:
     """Keep something for later conversations under a short name. The same name replaces it."""
     name = name.replace("/", "-")
     words = {"title": one_line(text, 100), "body": text}
-    operations.remember(
+    done = operations.remember(
         desk.workspace, "knowledge", key=name, agent=AGENT, session=desk.conversation.id, **words
     )
-    return f"Noted as {name}."
+    return " ".join([f"Noted as {name}.", *upkeep.masked(done.memory.masked if done.memory else None)])
 
 
 def study(desk: Desk, question: str) -> str:

@@ -29,10 +29,10 @@ from cortex_memory.protocol.errors import CortexError, Forbidden, Invalid, NotFo
 from cortex_memory.protocol.items import Item, Items
 from cortex_memory.protocol.memories import FINISHED, FOCUS, PERSONAL, Memory
 from cortex_memory.protocol.reasons import Review, Why, Written
-from cortex_memory.protocol.render import answers, briefings, conversations
+from cortex_memory.protocol.render import answers, briefings, conversations, upkeep
 from cortex_memory.protocol.search import ContextOut, SearchOut
 from cortex_memory.protocol.traces import traces
-from cortex_memory.protocol.wire import Reply
+from cortex_memory.protocol.wire import Reply, cleaned, masked_fields
 
 __all__ = ["register_change", "sync"]  # whole operations, which `history` holds with their git work
 
@@ -52,6 +52,8 @@ def remember(workspace: Workspace, kind: str, **fields: Any) -> Written:
         fields["paths"] = workspace.locate(fields["paths"], notices)
         fields["anchors"] = _file_versions(workspace, fields["paths"])
     memory = workspace.client.write_or_spool(kind, **fields)
+    if not memory:  # otherwise the daemon's reply says it
+        notices += upkeep.masked(masked_fields(cleaned(fields)))
     return Written(project=workspace.project, memory=memory, notices=notices)
 
 

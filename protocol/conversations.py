@@ -102,6 +102,7 @@ class Appended(Reply):
     stored: int = Field(description="How many of the messages were new.")
     messages: int = Field(description="How many the conversation now has.")
     position: int
+    masked: int = Field(default=0, description="How many of the new ones hold a masked secret.")
 
 
 class Session(Reply):

@@ -27,6 +27,10 @@ class EditIn(Request):
     tags: list[Name] | None = None
     fields: dict[str, Any] = Field(default={}, description="The kind's own fields, as a write names them.")
 
+    @classmethod
+    def refuses_credentials(cls, data: dict[str, Any]) -> bool:
+        return True
+
 
 def editable(memory: Memory) -> dict[str, Any]:
     """The kind's own fields, as a write names them, without those that come from git."""

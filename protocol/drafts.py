@@ -8,7 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAda
 
 from cortex_memory.protocol import limits
 from cortex_memory.protocol.memories import NOT_IN_FORCE, AnchorType, Origin, usual_spelling
-from cortex_memory.protocol.redaction import clean
+from cortex_memory.protocol.redaction import MASK, clean, holds_credential
+from cortex_memory.protocol.redaction.files import without_secret_files
 from cortex_memory.protocol.wire import Filled, Instant, Lines, Name, Paths, Request
 
 _NEVER_TEXT = ("at", "due", "category", "status", "origin", "files", "paths", "tags")
@@ -84,10 +85,26 @@ class Draft(Request):
         """Models and shell scripts send "" for what they do not have."""
         return data | {name: None for name in _NEVER_TEXT if data.get(name) == ""}
 
+    @classmethod
+    def refuses_credentials(cls, data: dict[str, Any]) -> bool:
+        return True
+
     def values(self) -> dict[str, Any]:
         """The attributes of the memory that this write sets."""
         given = self.model_fields_set - {"anchors", "supersedes", "request_id"}
         return {name: getattr(self, name) for name in given} | {"origin": self.origin}
+
+
+def without_credential_paths(change: dict[str, Any]) -> dict[str, Any]:
+    """A commit's fields without the paths that hold a credential, and with a note that says so."""
+    files = change.get("files")
+    if not isinstance(files, list):
+        return change
+    kept = [path for path in files if not (isinstance(path, str) and holds_credential(path))]
+    if len(kept) == len(files):
+        return change
+    note = f"Files whose path holds a credential are {MASK} and not listed: {len(files) - len(kept)}."
+    return change | {"files": kept, "git_note": note}
 
 
 class ChangeIn(Draft):
@@ -109,13 +126,22 @@ class ChangeIn(Draft):
     @classmethod
     def prepare(cls, data: dict[str, Any]) -> dict[str, Any]:
         data = super().prepare(data)
+        if data.get("origin") == "import":
+            data = without_credential_paths(data)
         diff = data.get("diff")
         if not isinstance(diff, str) or limits.size(diff) <= limits.DIFF_BYTES:
             return data
+        diff = without_secret_files(diff)  # first, so that they take no room from the others
+        if limits.size(diff) <= limits.DIFF_BYTES:
+            return data | {"diff": diff}
         # Whole lines only: half of a secret would no longer be recognised as one.
         kept = "".join(limits.clip(diff, limits.DIFF_BYTES - 100, "").rpartition("\n")[:2])
         left_out = limits.size(diff) - limits.size(kept)
         return data | {"diff": f"{kept}[diff cut at 64 KB: {left_out} more bytes left out]\n"}
+
+    @classmethod
+    def refuses_credentials(cls, data: dict[str, Any]) -> bool:
+        return data.get("origin") != "import"  # history cannot be corrected, and must not be lost
 
     @model_validator(mode="after")
     def _identified(self) -> Self:

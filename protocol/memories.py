@@ -92,6 +92,7 @@ class Memory(Reply):
     may_replace: list[Rival] | None = own("In the reply to a write: the live notes that are nearest to it.")
     rejected_before: list[Rival] | None = own("In the reply to a decision: rejected ones that are like it.")
     ends: list[Rival] | None = own("In the reply to a fact: the earlier facts that it has ended.")
+    masked: list[str] | None = own("In the reply to a write: its fields in which a secret is masked.")
 
     repository: str | None = own()
     sha: str | None = own()
@@ -182,6 +183,7 @@ class Refusal(Reply):
 
 class Imported(Reply):
     stored: int = 0
+    masked: int = Field(default=0, description="How many of the stored lines hold a masked secret.")
     refused: list[Refusal] = []
 
 

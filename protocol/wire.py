@@ -1,7 +1,8 @@
 """What every wire model shares. Incoming text is bounded, cleaned and redacted here, once."""
 
+import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar
 
@@ -17,13 +18,19 @@ from pydantic import (
 
 from cortex_memory.protocol import limits
 from cortex_memory.protocol.errors import Invalid, TooLarge
-from cortex_memory.protocol.redaction import clean
+from cortex_memory.protocol.redaction import MASK, clean, holds_credential, storable
 
 PROTOCOL = 3  # raised when a client needs something that an older daemon lacks
 PROTOCOL_HEADER = "Cortex-Protocol"
 PROJECT_NAME = r"^[A-Za-z0-9_][A-Za-z0-9._-]{0,99}$"
 LOCAL_TIME = {"local_time": True}  # validation context: a time with no offset is in this machine's zone
 _LISTS = (list, tuple, set, frozenset)  # Python callers and tools give any of these
+# Fields that say which thing is meant. Masking a part of one could make two things one, so it is never done.
+_PATH_LISTS = frozenset({"paths", "files", "only", "unread", "renames"})
+_IDENTITIES = _PATH_LISTS | {
+    *("key", "keys", "path", "under", "branch", "worktree", "sha", "commits", "value", "alias"),
+    *("id", "ids", "request_id", "call_id", "session", "session_id", "holder", "supersedes"),
+}
 
 
 class Request(BaseModel):
@@ -43,7 +50,13 @@ class Request(BaseModel):
         sizes = {name: _text_size(value) for name, value in data.items()}
         used = sum(size for name, size in sizes.items() if name not in cls.bounded_apart)
         limits.require_within(used, cls.text_limit, cls.text_name, "Shorten it or split it.")
-        return cleaned({name: value for name, value in cls.prepare(data).items() if value is not None})
+        given = {name: value for name, value in cls.prepare(data).items() if value is not None}
+        return cleaned(given, refuse=cls.refuses_credentials(given))
+
+    @classmethod
+    def refuses_credentials(cls, data: dict[str, Any]) -> bool:
+        """Whether the sender chose its keys, paths and branch, and so can choose others."""
+        return False
 
     @classmethod
     def prepare(cls, data: dict[str, Any]) -> dict[str, Any]:
@@ -67,15 +80,65 @@ def _text_size(value: Any, depth: int = 0) -> int:
     return sum(_text_size(item, depth + 1) for item in (value.values() if isinstance(value, dict) else value))
 
 
-def cleaned(value: Any) -> Any:
-    """A JSON value with every string in it made storable and free of secrets."""
+def cleaned(value: Any, refuse: bool = False) -> Any:
+    """A JSON value with every string in it made storable and free of secrets.
+
+    An identity that holds a credential is refused or, if `refuse` is false, left out.
+    """
     if isinstance(value, str):
         return clean(value)
     if isinstance(value, _LISTS):
-        return [cleaned(item) for item in value]
+        return [cleaned(item, refuse) for item in value]
+    if not isinstance(value, dict):
+        return value
+    fields = {}
+    for name, item in value.items():
+        if name not in _IDENTITIES:
+            fields[name if name.isidentifier() else clean(name)] = cleaned(item, refuse)
+        elif not _has_credential(item):
+            fields[name] = _each_string(item, storable)
+        elif refuse:
+            raise Invalid(
+                f"{name}: it holds what looks like a real credential, so nothing was stored. Keys, paths and "
+                "branches are stored as they are. Use one without it, and revoke the credential."
+            )
+        elif name in _PATH_LISTS and isinstance(item, _LISTS):
+            fields[name] = [_each_string(path, storable) for path in item if not _has_credential(path)]
+        elif name != "branch":
+            fields[name] = _each_string(item, _stand_in)
+    return fields
+
+
+def _has_credential(value: Any) -> bool:
+    if isinstance(value, str):
+        return holds_credential(storable(value))
     if isinstance(value, dict):
-        return {name if name.isidentifier() else clean(name): cleaned(item) for name, item in value.items()}
+        return any(map(_has_credential, value.items()))
+    return isinstance(value, _LISTS) and any(map(_has_credential, value))
+
+
+def _each_string(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {change(name): _each_string(item, change) for name, item in value.items()}
+    if isinstance(value, _LISTS):
+        return [_each_string(item, change) for item in value]
     return value
+
+
+def _stand_in(identity: str) -> str:
+    """For a key that a row of history cannot do without. It is the same each time, and no other key's."""
+    identity = storable(identity)
+    if not holds_credential(identity):
+        return identity
+    return f"redacted-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
+
+
+def masked_fields(fields: Mapping[str, Any]) -> list[str]:
+    """The fields that hold a mask. Looking for the mask itself also finds those that a client has made."""
+    texts = (str, list, dict)
+    return [name for name, value in fields.items() if isinstance(value, texts) and MASK in str(value)]
 
 
 def explain(errors: Iterable[Mapping[str, Any]]) -> str:

@@ -62,7 +62,7 @@ def edit(
                 warn([f"What you wrote:\n{title}\n\n{body or ''}\n"])
             raise
     verb = "Unchanged" if edited.revision == memory.revision else f"Saved revision {edited.revision}"
-    show(edited, as_json, f"{verb}: {items.line(edited)}")
+    show(edited, as_json, "\n".join([f"{verb}: {items.line(edited)}", *upkeep.masked(edited.masked)]))
 
 
 def _in_editor(title: str, body: str) -> tuple[str | None, str | None]:

@@ -26,6 +26,7 @@ from cortex_memory.integrations.transcripts.log import Log
 from cortex_memory.protocol.errors import Invalid, NotFound, TooLarge
 from cortex_memory.protocol.render.markdown import page
 from cortex_memory.protocol.render.text import counted, printable
+from cortex_memory.protocol.render.upkeep import masked_among
 
 Source = TypeVar("Source")
 
@@ -88,7 +89,8 @@ def import_history(workspace: Workspace, revision: str | None = None, limit: int
             limit=limit,
         )
     known = f"; {report.known:,} were there already" if report.known else ""
-    print(f"Imported {report.imported:,} commits into {workspace.project}{known}.")
+    masked = masked_among(report.masked, "commit")
+    print(f"Imported {report.imported:,} commits into {workspace.project}{known}.{masked}")
     warn(f"Refused {refusal}" for refusal in report.refused)
 
 
@@ -144,16 +146,17 @@ def transcripts(
             return
         trees = work_trees(workspace.root) if workspace.root else [workspace.cwd]
         logs = _named_logs(paths) if paths else _logs_in(_client_folders())
-        messages = conversations = 0
+        report, conversations = Report(), 0
         for log in logs:
             tree = _tree(log, trees)
             if not tree and not paths:  # it took place in another repository
                 continue
             if capture.off_record(log.session).exists():
                 continue
-            messages += _import_log(workspace, log, tree or Path(os.path.realpath(log.cwd)))
+            _import_log(workspace, log, tree or Path(os.path.realpath(log.cwd)), report)
             conversations += 1
-        print(f"Imported {messages:,} new messages from {conversations:,} conversations.")
+        masked = masked_among(report.masked, "message")
+        print(f"Imported {report.stored:,} new messages from {conversations:,} conversations.{masked}")
         if follow and not paths and switch(following, on=True):
             print("Hooks now keep them current. `cortex import transcripts --stop` ends that.")
 
@@ -198,16 +201,16 @@ def _tree(log: Log, trees: list[Path]) -> Path | None:
     return None
 
 
-def _import_log(workspace: Workspace, log: Log, root: Path) -> int:
-    stored = 0
+def _import_log(workspace: Workspace, log: Log, root: Path, report: Report) -> None:
     try:
         for batch in log.batches(root):
-            stored += workspace.client.append(log.session, **batch).stored
+            appended = workspace.client.append(log.session, **batch)
+            report.stored += appended.stored
+            report.masked += appended.masked
     except (Invalid, TooLarge) as error:
         warn([f"Stopped reading {log.path}: {error}"])
     if log.unreadable:
         warn([f"Skipped {log.unreadable} lines of {log.path} that are broken or over 16 MB."])
-    return stored
 
 
 @import_.command("jsonl")
@@ -249,7 +252,8 @@ def _run_import(
     with Workspace.open(project=project) as workspace:
         upload(workspace.client, read(source, report), report)
     refused = f"; refused {report.refused:,}" if report.refused else ""
-    print(f"Stored {report.stored:,} records in {workspace.project}{refused}.")
+    masked = masked_among(report.masked, "record")
+    print(f"Stored {report.stored:,} records in {workspace.project}{refused}.{masked}")
     warn(report.reasons)
     if report.refused:
         raise typer.Exit(1)

@@ -26,6 +26,7 @@ _IN_FLIGHT = 2  # the daemon parses one batch while Postgres stores the other
 class ImportReport:
     imported: int = 0
     known: int = 0
+    masked: int = 0
     refused: list[str] = field(default_factory=list)
 
 
@@ -60,6 +61,7 @@ def import_commits(
         while len(uploads) > leaving:
             done = uploads.popleft().result()
             report.imported += done.imported
+            report.masked += done.masked
             report.refused += done.refused
         if progress:
             progress(report.imported + len(report.refused), len(shas))
@@ -106,4 +108,4 @@ def _upload(client: Api, batch: list[tuple[Commit, bytes]]) -> ImportReport:
     client.follow(renames=[pair for commit, _ in batch for pair in commit.renames.items()])
     reply = client.import_lines(b"\n".join(line for _, line in batch))
     refused = [f"{batch[refusal.line - 1][0].sha[:10]}: {refusal.reason}" for refusal in reply.refused]
-    return ImportReport(reply.stored, refused=refused)
+    return ImportReport(reply.stored, masked=reply.masked, refused=refused)

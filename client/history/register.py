@@ -14,8 +14,11 @@ from cortex_memory.client.history.importing import commit_fields
 from cortex_memory.client.history.sync import catch_up, tell_about
 from cortex_memory.client.workspace import Workspace, no_repository
 from cortex_memory.protocol import limits
+from cortex_memory.protocol.drafts import without_credential_paths
 from cortex_memory.protocol.errors import CortexError, Invalid
 from cortex_memory.protocol.reasons import Registered
+from cortex_memory.protocol.render import upkeep
+from cortex_memory.protocol.wire import cleaned, masked_fields
 
 
 def register_change(workspace: Workspace, *, sha: str | None = None, **given: Any) -> Registered:
@@ -46,6 +49,8 @@ def register_change(workspace: Workspace, *, sha: str | None = None, **given: An
     if "what" not in facts | given:
         raise Invalid(f"{' '.join(notes)} So say what changed, in `what`.")
     memory = workspace.client.write_or_spool("change", **facts | given)
+    if not memory:  # otherwise the daemon's reply says it
+        notes += upkeep.masked(masked_fields(cleaned(facts | given)))
     if memory and commit and reachable:
         tell_about(workspace, commit)
     branch = (facts | given).get("branch")
@@ -73,7 +78,7 @@ def _gather(root: Path, revision: str | None, facts: dict[str, Any], notes: list
     elif not facts["branch"]:
         notes.append("HEAD is detached, so there is no branch.")
     commit = read_commit(root, sha)
-    facts |= commit_fields(commit)
+    facts |= without_credential_paths(commit_fields(commit))
     if abs(datetime.now(UTC) - commit.when) < timedelta(minutes=1):
         facts["at"] = datetime.now(UTC)  # git counts whole seconds, which cannot order quick commits
     facts["diff"] = capped_diff(root, commit)

@@ -288,7 +288,9 @@ class _Import:
             batch = notes[start : start + _BATCH]
             drafts = [self._draft(path, note, tree, added.get(path)) for path, note in batch]
             lines = "\n".join(json.dumps(draft, default=str) for draft in drafts)
-            for refusal in self.client.import_lines(lines.encode()).refused:
+            reply = self.client.import_lines(lines.encode())
+            self.report.masked += reply.masked
+            for refusal in reply.refused:
                 path = batch[refusal.line - 1][0]
                 self.report.refused.append(f"{path}: {refusal.reason}")
                 if "purged" not in refusal.reason:

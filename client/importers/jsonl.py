@@ -24,6 +24,7 @@ MOST_REASONS = 20
 @dataclass
 class Report:
     stored: int = 0
+    masked: int = 0
     refused: int = 0
     reasons: list[str] = field(default_factory=list)  # the first few
 
@@ -45,6 +46,7 @@ def upload(client: Api, lines: Iterable[Line], report: Report) -> None:
     for batch in _batches(lines, report):
         reply = client.import_lines(b"\n".join(line for _, line in batch))
         report.stored += reply.stored
+        report.masked += reply.masked
         for refusal in reply.refused:
             report.refuse(batch[refusal.line - 1][0], refusal.reason)
 

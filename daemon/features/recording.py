@@ -8,6 +8,7 @@ from cortex_memory.daemon.store.write import writing
 from cortex_memory.protocol.drafts import AnyDraft
 from cortex_memory.protocol.memories import Memory, Rival
 from cortex_memory.protocol.render.text import one_line
+from cortex_memory.protocol.wire import masked_fields
 
 
 async def record(services: Services, project: str, actor: str, draft: AnyDraft) -> Memory:
@@ -22,5 +23,10 @@ async def record(services: Services, project: str, actor: str, draft: AnyDraft) 
     ]
     may_replace = await rivals.may_replace(services, project_id, memory)
     rejected = await rivals.rejected_before(services, project_id, memory)
-    named = {"may_replace": may_replace, "rejected_before": rejected, "ends": ends}
+    named = {
+        "may_replace": may_replace,
+        "rejected_before": rejected,
+        "ends": ends,
+        "masked": masked_fields(vars(draft)),
+    }
     return memory.model_copy(update={name: found or None for name, found in named.items()})

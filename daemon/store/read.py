@@ -22,7 +22,7 @@ from cortex_memory.protocol.memories import (
     every_spelling,
     revert_reason,
 )
-from cortex_memory.protocol.redaction import clean
+from cortex_memory.protocol.redaction import storable
 from cortex_memory.protocol.search import Listing
 
 SQL = load_queries(__name__)
@@ -72,7 +72,7 @@ async def by_query(db: Db, query: str, project_id: int, *values: Any) -> list[Me
 
 async def get(db: Db, project_id: int, ref: str) -> Memory:
     """One whole memory, by its id, its key, or the start of a sha."""
-    ref = clean(ref)
+    ref = storable(ref)
     if re.fullmatch(r"[0-9a-fA-F]{7,64}", ref):
         commits = await db.fetch(SQL["by_commit"], project_id, ref.lower())
         if commits and not commits[-1]["value"].startswith(commits[0]["value"]):

@@ -20,8 +20,8 @@ from cortex_memory.protocol.errors import CortexError, Invalid
 from cortex_memory.protocol.memories import Kind
 from cortex_memory.protocol.render import briefings, items
 from cortex_memory.protocol.render.text import one_line
-from cortex_memory.protocol.render.upkeep import set_aside
-from cortex_memory.protocol.wire import cleaned, explain
+from cortex_memory.protocol.render.upkeep import masked, set_aside
+from cortex_memory.protocol.wire import cleaned, explain, masked_fields
 
 Model = TypeVar("Model", bound=BaseModel)
 HEADERS = {
@@ -75,6 +75,7 @@ _TEMPLATES.filters |= {
 _TEMPLATES.globals |= {
     "views": VIEWS,
     "marks": items.marks,
+    "masked": lambda memory: masked(masked_fields(vars(memory))),
     "point": items.point,
     "rest": items.rest,
     "byline": items.byline,

@@ -10,7 +10,7 @@ from pathlib import Path
 from cortex_memory.integrations.transcripts.formats import Json
 from cortex_memory.integrations.transcripts.log import Log
 from cortex_memory.protocol.limits import clip
-from cortex_memory.protocol.redaction import clean
+from cortex_memory.protocol.redaction import clean, holds_credential, storable
 
 TAIL_BYTES = 8 << 20  # of a long log, only this much can be read before a hook's deadline
 MOST_FILES = 40
@@ -52,7 +52,7 @@ def checkpoint(path: Path, root: Path, only_work: bool) -> Json | None:
         "origin": "hook",
         "title": f"Checkpoint: {_short(goal, 140)}",
         "body": "\n".join(f"{name}: {text}" for name, text in parts.items() if text),
-        "paths": [clean(file) for file in files],
+        "paths": [storable(file) for file in files if not holds_credential(file)],
         "at": datetime.now(UTC).isoformat(),
     }
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from cortex_memory.integrations.transcripts import formats
 from cortex_memory.integrations.transcripts.formats import Json
 from cortex_memory.protocol import limits
-from cortex_memory.protocol.redaction import clean
+from cortex_memory.protocol.redaction import clean, storable
 from cortex_memory.protocol.render.text import unfenced
 
 LINE_BYTES = 16 << 20
@@ -135,7 +135,7 @@ def _check(message: Json) -> None:
 
 
 def _is_name(value: object) -> bool:
-    return isinstance(value, str) and 0 < limits.size(clean(value)) <= limits.NAME_BYTES
+    return isinstance(value, str) and 0 < limits.size(storable(value)) <= limits.NAME_BYTES
 
 
 def _asks_cortex(message: Json) -> bool:

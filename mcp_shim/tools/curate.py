@@ -19,7 +19,8 @@ def edit_memory(
 ) -> str:
     """Correct a memory's wording. If the world has changed instead, write a new one with supersedes."""
     memory = operations.edit(call.workspace, id, revision=revision, title=title, body=body, paths=paths)
-    return f"Now at revision {memory.revision}: {items.line(memory)}"
+    saved = f"Now at revision {memory.revision}: {items.line(memory)}"
+    return "\n".join([saved, *upkeep.masked(memory.masked)])
 
 
 def pin_memory(call: Call, id: str, undo: bool = False) -> str:

@@ -15,11 +15,24 @@ from cortex_memory.protocol.facts import Entities, MergeIn, Merges
 from cortex_memory.protocol.items import Item
 from cortex_memory.protocol.memories import Memory, SetAside
 from cortex_memory.protocol.reasons import Registered, Written
+from cortex_memory.protocol.redaction import MASK
 from cortex_memory.protocol.render import items
 from cortex_memory.protocol.render.text import counted, one_line, printable
 
 _MERGED = {"accept": "are one entity", "dismiss": "are kept apart", "undo": "are as they were before"}
 _SOURCES_SHOWN = 8
+
+
+def masked(fields: Sequence[str] | None) -> list[str]:
+    """The line that tells a writer where secrets were masked, if any were."""
+    if not fields:
+        return []
+    return [f"Masked as {MASK}, since it looks like a secret: some text in {', '.join(fields)}."]
+
+
+def masked_among(number: int, noun: str) -> str:
+    """The same, to end the report of an import."""
+    return f" What looks like a secret was masked in {counted(number, noun)}." if number else ""
 
 
 def written(done: Written) -> str:
@@ -42,7 +55,7 @@ def written(done: Written) -> str:
             "These are only the nearest, and may all still hold. For any that is now untrue, call "
             f'supersede(old=[ID], by="{memory.id}") or run `cortex supersede ID --by {memory.id}`.'
         )
-    return "\n".join([*lines, *done.notices])
+    return "\n".join([*lines, *masked(memory.masked), *done.notices])
 
 
 def superseded(done: Superseded) -> str:
@@ -63,7 +76,7 @@ def registered(done: Registered) -> str:
         first = f"Registered [{done.memory.id}]: {where}, {counted(len(done.memory.paths), 'file')}."
     else:
         first = f"Cortex cannot be reached, so the change is spooled and will be delivered later: {where}."
-    return " ".join([first, *done.notices])
+    return " ".join([first, *masked(done.memory.masked if done.memory else None), *done.notices])
 
 
 def commitments(found: Sequence[Item]) -> str:

@@ -1,8 +1,11 @@
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cortex_memory.protocol.redaction import MASK, clean, redact
+from bench.made_up_secrets import samples, survives
+from cortex_memory.protocol.redaction import MASK, clean, holds_credential, redact
 
 FILL = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 BEGIN, END = (f"-----{edge} RSA PRIVATE KEY-----" for edge in ("BEGIN", "END"))
@@ -59,6 +62,23 @@ HARMLESS = [
     "ssh://git@example.com:22/r.git and http://localhost:8742/a@b",
     "task-management-and-scheduling-2024",
     f"PEM files start with {BEGIN} and hold base64.",
+    "Call fetch with credentials: \"omit\", or credentials: 'same-origin'.",
+    'Set MAX_TOKEN=8192, and eos_token="</s>" or pad_token="[PAD]".',
+    "Access token: periodically renewed by the client",
+    "Work on sk-2077-add-invoice-pdf-export and sk-learn-pipeline-for-ranking",
+    "Fix the token cache, a follow-up to 3f786850e387550fdab836ed7e6dc881de23001b",
+    '{"key": "3f786850e387550fdab836ed7e6dc881de23001b"}',
+    'password = getpass("Password: ")',
+    'API_KEY = os.environ["STRIPE_API_KEY"]',
+    '"password": "Enter your password", "secret": "Geheimnis"',
+    "secretKeyRef: {name: db-credentials, key: password}",
+    "PASSWORD_FILE=/run/secrets/db_password",
+    "SLACK_TOKEN=xoxb-your-bot-token",
+    "postgres://user:password@localhost/db and postgres://postgres:postgres@db",
+    "mysql -u root -p shop",
+    "docker run -u 1000:1000 -p 8080:80 shop",
+    "--- PASS: TestLogin2 (0.01s)",
+    "PWD=/home/ann/shop2",
 ]
 
 
@@ -88,3 +108,72 @@ def test_redacting_twice_changes_nothing_more(parts, gap):
 
 def test_clean_drops_nul_and_lone_surrogates_before_looking_for_secrets():
     assert clean(f"é\ud83d gh\0p_{FILL}") == f"é\ufffd {MASK}"
+
+
+@pytest.mark.parametrize("wrap", [str, json.dumps, lambda text: "+" + text.replace("\n", "\r\n+")])
+def test_the_made_up_corpus_is_masked_also_inside_json_and_diffs(wrap):
+    made = list(samples("secret_shapes.txt", each=5, seed=2))
+    masked = [redact(wrap(text)) for _, text, _ in made]
+    missed = [text for text, (_, _, secret) in zip(masked, made, strict=True) if survives(secret, text)]
+    assert len(missed) <= 0.02 * len(made), missed
+    assert [redact(text) for text in masked] == masked
+
+
+PIECES = ["password", "key", "token", " is ", "=", ": ", '"', "'", " ", "\n", ",", "(", ")", "@", "://", "\\"]
+
+
+@settings(derandomize=True, max_examples=1000, deadline=None)
+@given(
+    st.lists(st.sampled_from([*PIECES, "curl -u ", "login(", "sk-", "İ", "hunter2", FILL, MASK]), max_size=14)
+)
+def test_scraps_of_any_shape_are_redacted_once_and_for_all(pieces):
+    once = redact("".join(pieces))
+    assert redact(once) == once
+
+
+def test_a_letter_that_grows_in_lower_case_moves_no_mask():
+    assert redact("İİİİ password=hunter2 end") == f"İİİİ password={MASK} end"
+
+
+def test_a_long_name_hides_no_secret():
+    assert redact(f"auth.jwt.signing.secret={FILL * 3}") == f"auth.jwt.signing.secret={MASK}"
+
+
+def diff(path, old=None):
+    return f"--- a/{old or path}\n+++ b/{path}\n@@ -1,2 +1,2 @@\n HOST=db\n\n--- a comment\n+COLOUR=teal\n"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [".env", "api/.env.production", "prod.env", "deploy/id_ed25519", "secrets.yaml", ".aws/credentials"],
+)
+def test_a_file_of_secrets_stays_out_of_a_diff(path):
+    for secret_file in (diff(path), diff("moved.txt", old=path), diff(path).replace("\n", "\r\n")):
+        for between in ("", "diff --git a/b.py b/b.py\n"):
+            kept = redact(diff("a.py") + secret_file + between + diff("b.py"))
+            assert kept.startswith(diff("a.py")) and kept.endswith(between + diff("b.py"))
+            assert kept.count("teal") == 2 and path in kept and redact(kept) == kept
+
+
+@pytest.mark.parametrize("path", [".env.example", "secrets.py", "docs/credentials.md", "env.ts", ".env.d.ts"])
+def test_files_that_only_sound_so_stay_in(path):
+    assert redact(diff(path)) == diff(path)
+
+
+@pytest.mark.parametrize(
+    ("identity", "expected"),
+    [
+        (f"fix/ghp_{FILL}", True),
+        (f"keys/sk-{FILL}.txt", True),
+        ("https://ann:hunter2@example.com/r.git", True),
+        (f"callback?api_key={FILL}", True),
+        ("sk-1042-fix-login-redirect-loop", False),
+        ("sk-1042-3f786850e387550fdab8", False),
+        ("feature/sk-fixLoginRedirectLoopForAdmins2", False),
+        ("models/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.py", False),
+        (f"tests/token/{FILL}.json", False),
+        ("token: rotate2x", False),
+    ],
+)
+def test_only_an_unmistakable_credential_counts_in_an_identity(identity, expected):
+    assert holds_credential(identity) == expected

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from cortex_memory.protocol.render.text import counted, one_line
+from cortex_memory.protocol.render.upkeep import masked_among
 
 if TYPE_CHECKING:
     from cortex_memory.client.importers.documents.notes import Document
@@ -18,6 +19,7 @@ class DocsReport:
     read: list[str] = field(default_factory=list)  # each file, with what it gave
     states: Counter[str] = field(default_factory=Counter)  # of the decisions
     knowledge: int = 0
+    masked: int = 0
     retired: list[str] = field(default_factory=list)
     skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by reason
     kept: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -39,7 +41,9 @@ class DocsReport:
         decisions = f"{self.states.total():,} decisions and {self.knowledge:,} notes"
         line = f"{'Would read' if dry_run else 'Read'} {len(self.read):,} files: {decisions}."
         others = [f"{self.states[state]:,} {word}" for state, word in _STATES.items() if self.states[state]]
-        return f"{line} Of the decisions: {', '.join(others)}." if others else line
+        if others:
+            line += f" Of the decisions: {', '.join(others)}."
+        return line + masked_among(self.masked, "record")
 
     def problems(self) -> list[str]:
         return [*self.warnings, *(f"Not imported: {refusal}" for refusal in self.refused)]

@@ -29,6 +29,7 @@ from cortex_memory.protocol.curation import (
     UseIn,
 )
 from cortex_memory.protocol.memories import Memory
+from cortex_memory.protocol.wire import masked_fields
 
 router = project_router("curation")
 Limit = Annotated[int, Query(ge=1, le=500)]
@@ -42,7 +43,8 @@ async def _held(write: Write, ref: str) -> Memory:
 async def edit_memory(writer: Writing, id: str, change: EditIn) -> Memory:
     """Correct the words. Answers 409 if `revision` is no longer the latest."""
     async with writer.begin() as write:
-        return await correct.edit(write, await _held(write, id), change)
+        edited = await correct.edit(write, await _held(write, id), change)
+    return edited.model_copy(update={"masked": masked_fields(vars(change)) or None})
 
 
 @router.post("/memories/{id}/pin")

@@ -10,6 +10,7 @@ from cortex_memory.daemon.search.reindex import reindex
 from cortex_memory.daemon.store import projects
 from cortex_memory.protocol.errors import Unavailable
 from cortex_memory.protocol.memories import PERSONAL
+from cortex_memory.protocol.redaction import MASK
 from cortex_memory.protocol.search import ContextIn, ContextOut, Evaluation, Reindexed, SearchIn, SearchOut
 
 router = project_router("search")
@@ -18,7 +19,10 @@ router = project_router("search")
 @router.post("/search")
 async def search_memories(reader: Reading, query: SearchIn) -> SearchOut:
     """The best matches by keywords, meaning, files and time."""
-    return await search(reader.services, reader.project, query)
+    found = await search(reader.services, reader.project, query)
+    if MASK in query.query:
+        found.notices.append("What looks like a secret in the query was masked, as it is in every memory.")
+    return found
 
 
 @router.get("/eval")

@@ -10,6 +10,7 @@ from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.store import tombstones
 from cortex_memory.daemon.store.write import Write
 from cortex_memory.protocol.conversations import Appended, Citation, Message, MessageIn, MessagesIn
+from cortex_memory.protocol.redaction import MASK
 from cortex_memory.protocol.render.conversations import stretches
 from cortex_memory.protocol.render.text import one_line
 
@@ -29,7 +30,8 @@ async def append(write: Write, session: str, batch: MessagesIn) -> Appended:
     if new:
         await _store(write, session, batch, new)
     state = await write.db.fetchrow(SQL["position"], *place, batch.position)
-    return Appended(stored=len(new), **state or {"messages": 0, "position": 0})
+    masked = sum(MASK in message.text for message in new)
+    return Appended(stored=len(new), masked=masked, **state or {"messages": 0, "position": 0})
 
 
 async def touch(

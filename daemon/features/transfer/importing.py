@@ -20,7 +20,7 @@ from cortex_memory.protocol.drafts import DRAFTS, AnyDraft
 from cortex_memory.protocol.errors import CortexError, Invalid, TooLarge
 from cortex_memory.protocol.memories import Imported, Memory, Refusal
 from cortex_memory.protocol.records import MemoryRecord
-from cortex_memory.protocol.wire import explain, parse_object
+from cortex_memory.protocol.wire import explain, masked_fields, parse_object
 
 BATCH = 250  # lines in a transaction: other writers get their turn in between
 _ROW_REFUSED = (
@@ -40,7 +40,8 @@ async def import_lines(services: Services, project: str, actor: str, body: bytes
     run = _Import(services, project, actor, await tables.shapes(services.pool))
     while lines:
         await run.store(await asyncio.to_thread(run.parse, _take(lines)))
-    return Imported(stored=run.stored, refused=sorted(run.refused, key=lambda refusal: refusal.line))
+    refused = sorted(run.refused, key=lambda refusal: refusal.line)
+    return Imported(stored=run.stored, masked=run.masked, refused=refused)
 
 
 def _take(lines: list[tuple[int, bytes]]) -> list[tuple[int, bytes]]:
@@ -60,6 +61,7 @@ class _Import:
     actor: str
     shapes: dict[str, tables.Shape]
     stored: int = 0
+    masked: int = 0
     refused: list[Refusal] = field(default_factory=list)
 
     def parse(self, lines: Sequence[tuple[int, bytes]]) -> list[tuple[int, Item]]:
@@ -85,11 +87,12 @@ class _Import:
                 await self.store(items[len(items) // 2 :])
                 return
             outcomes = [error if isinstance(error, CortexError) else _reworded(error)]
-        for (number, _), outcome in zip(items, outcomes, strict=True):
+        for (number, item), outcome in zip(items, outcomes, strict=True):
             if isinstance(outcome, CortexError):
                 self.refused.append(Refusal(line=number, reason=str(outcome)))
             else:
                 self.stored += 1
+                self.masked += bool(masked_fields(item.values if isinstance(item, Row) else vars(item)))
 
     async def _apply(self, write: Write, items: Sequence[Item]) -> list[object]:
         outcomes: list[object] = []

@@ -101,8 +101,8 @@ def test_registering_takes_no_lock(workspace, repo):
 
 def test_secrets_reach_neither_the_store_nor_the_spool(workspace, repo, cortex):
     repo.git("remote", "add", "origin", "https://me:hunter1@example.com/team/api.git")
-    repo.commit("One", {".env": "DB_PASSWORD=hunter2\n"})
-    sha = repo.commit("Two", {".env": "DB_PASSWORD=hunter3\n"})
+    repo.commit("One", {"deploy.sh": "DB_PASSWORD=hunter2\n"})
+    sha = repo.commit("Two", {"deploy.sh": "DB_PASSWORD=hunter3\n"})
     with Workspace.open(repo.path, project="away", start=False) as away:
         assert "spooled" in upkeep.registered(register_change(away, what="Rotate"))
         [spooled] = away.client.settings.home.glob("spool/*/away/*.json")

@@ -1,0 +1,240 @@
+"""Secrets that are known by their name: `API_KEY = "..."`, `--password ...`, "the token is ...".
+
+The less a name and the way to its value say, the more the value must look like a secret. Any word in
+`password = "..."` is one. In `key = "..."`, only a generated value is.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from cortex_memory.protocol.redaction.looks import (
+    QUOTE,
+    Look,
+    Span,
+    compiled,
+    has_long_word,
+    is_generated,
+    is_wordy,
+    look,
+)
+
+# Names. A name is found by one of these stems, in lowered text, and then read to both of its ends.
+
+_STEM = re.compile(
+    r"(?:pass|pw|psk|secret|token|key|cred|auth(?!or\b)|bearer|salt|pepper|cookie|sig(?==)|sess|licen|_sk|_pat\b)"
+    r"[a-z0-9_-]{0,40}+"
+)
+_LEAD = r"(?:(?i:api|secret|access|private|auth|signing) |(?<!\\)[\w.-]++)\Z"
+_WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])"
+# The rest are matched against a name's words, joined by "_". These endings only say which one is meant.
+_WHICH = (
+    r"(?:_(?:prod|production|staging|dev|test|live|old|new|admin|root|db|v|value|str|string|base|b|hex))+\Z"
+)
+_NO_SECRET = (
+    r"(?:\A|_)(?:public|pub|publishable|site|cache|primary|foreign|partition|idempotency|host|object|row"
+    r"|socket|gpg|page|pad|bos|eos|unk|next|continuation)_?(?:key|token)(?:_|\Z)"
+    r"|_(?:ids?|name|file|path|dir|url|uri|arn|hash|sha|digest|fingerprint|version|chars)\Z"
+)
+_LEAST_LOOK = {
+    r"(?:passw(?:or)?d|passwort|passphrase|passcode|psk|requirepass|masterauth|secret)\Z": Look.PLAIN,
+    r"(?:api|access|secret|private|signing|encryption|master|account|auth|app)_?key\Z": Look.PLAIN,
+    r"(?:\A|_|db|store|key|smtp|bind|admin|root|ssh|user|ftp)(?:pass|pwd?)\Z": Look.CHOSEN,
+    r"(?:token|bearer|authorization|credentials?|creds|_auth)\Z": Look.CHOSEN,
+    r"(?:\A|_)(?:key|auth|salt|pepper|cookie|sig|sk|pat|licen[cs]e|session)\Z": Look.GENERATED,
+    r"(?:\A|_)(?:password|secret|token|\w*key)s?(?:_|\Z)|sess(?:ion)?id\Z": Look.GENERATED,
+}
+
+# The ways from a name to its value. Each is tried in turn.
+
+_GAP = r"[ \t]{0,40}+"
+_BREAK = rf"{_GAP}(?:\r?\n|\\n)[-+]?{_GAP}"  # also inside a JSON string, or a diff
+_TYPE = (
+    r"(?:[?!]?: ?(?:&'static )?[\w&.\[\]<>?]{1,40}+(?: \| \w{1,20}+)?(?= ?=)"
+    r"|\[\w{0,20}\]| (?:As )?(?:\[\])?(?i:string|byte|text)| \{ get;[a-z; ]{0,20}\})"
+)
+_SIGN = r"(?::=|=>|<-|(?:\?|\|\||\?\?)?=|:(?!:)|：)"
+_OTHER_LINES = rf"(?:{_BREAK}(?:type|description|sensitive)\b[^\n]{{0,100}}+){{0,3}}"
+_WAYS = {
+    # NAME = value; config["name"]: value; name: str = value; the value may stand on the next line
+    "assigned": rf"(?:{QUOTE})?\]?{_TYPE}?{_GAP}{_SIGN}(?:(?: [|>]-?| \(| \\)?{_BREAK}|{_GAP})",
+    # name: NAME, then value: ...; <add key="name" value="...">; variable "name" { default = ... }
+    "entry": rf"(?:{QUOTE})?(?:,|</\w{{1,9}}>| \{{)?(?:{_OTHER_LINES}{_BREAK}|{_GAP})"
+    rf"(?:(?:{QUOTE})?(?i:\w{{0,9}}value|default)(?:{QUOTE})?{_GAP}[:=]{_GAP}|<(?:string|value)>)",
+    "element": r"\"?>(?:<!\[CDATA\[)?(?=[^<\n]{1,400}(?:</|\]\]>))",
+    "shell": r":[-=]?(?=[^\s}]{1,200}\})",  # ${NAME:-value}
+    # getenv("NAME", "value"); ENV["NAME"] || "value"; setPassword("value"); password == "value"
+    "in code": rf"(?:{QUOTE})?[\])]{{0,2}}(?:{_GAP}(?:\|\||\?\?|\?:|or\b|[=!]==?)|,(?: default ?[=:])?"
+    rf"|(?:\.(?:unwrap_or|orElse|getOr|[Ee]quals)\w{{0,7}})?\((?:\|_?\|)?)(?:{_BREAK}|{_GAP})",
+    # The password for staging is value; **Token**: value; | NAME | value |
+    "said": rf"(?:{QUOTE})?\*{{0,2}}(?:(?: (?:for|of|on|to)(?: [\w.@-]{{1,30}}){{1,3}}?)?"
+    r"(?: (?:is|was|to)(?: now)?:?|:)\*{0,2}| \|) ",
+    "spaced": rf"(?:{QUOTE})?[ \t]{{1,40}}+",  # --password value; #define NAME "value"; ENV NAME value
+}
+
+# Values.
+
+_SCHEME = r"(?P<scheme>(?i:bearer|basic|token|bot|apikey|api-key|ssws) )?"
+_QUOTED = (
+    rf"(?P<call>(?:new )?[\w.:\[\]-]{{1,40}}(?:\( ?|(?<=String) )|[\[{{] ?)?"
+    rf"(?:[bruLN@]|u8)?(?P<quote>\"\"\"|{QUOTE}){_SCHEME}"
+    r"(?P<value>(?:\\\\|\\(?!(?P=quote))|\\(?P=quote)(?=\w)|[^\\\n]){0,4000}?)(?P=quote)"
+)
+_CONVERSION = r"\A(?:new )?[A-Z]\w*(?:::\w+)?\(|byte|[Ss]ecret\(|SecureString|\A[\[{]"
+# An unquoted value ends at a space, or where the next field of a query, a connection string or XML begins.
+_NEXT_FIELD = r"[;&?][A-Za-z_ ]{2,30}=|,\w{1,40}[:=]|</|\]\]>|\)\]|\\[nr\"']"
+_BARE = rf"{_SCHEME}(?P<value>(?:(?!{_NEXT_FIELD})[^\s\"'`]){{1,4000}}+)"
+_EXPRESSION = r"[-&*!@$:]*+[A-Za-z_]\w*+(?:(?:\??\.|->|::)[A-Za-z_]\w*+|[(\[<{,])"
+_VARIABLE = r"[-&*!@$:]*[A-Za-z_]\w*[?*]?"
+
+_REACH = 80  # characters after a name in which a generated value counts, however the two are joined
+_NEARBY = r"(?<![\w+/.%~-])[\w+/~-]{20,4000}+={0,2}(?![\w+/=-]|\.\w)"
+# What else is long and random: hashes, ids, public keys, and the one-time answers to a challenge.
+_OTHER_THING = r"(?i)sha\d|md5|hash|digest|ntlm|negotiate|sum|print|commit|public|id\b|ssh-|://"
+
+
+def find(text: str, lowered: str) -> Iterator[Span]:
+    position = 0
+    while stem := _STEM.search(lowered, position):
+        start, position = stem.span()
+        lead = compiled(_LEAD).search(text[max(0, start - 40) : start])
+        name = (lead[0] if lead else "") + text[start:position]
+        least = _least_look(name)
+        if least is None or (least == Look.GENERATED and not has_long_word(text[position : position + 300])):
+            continue
+        if span := _after(text, name, least, position):
+            yield span
+            position = span[1]
+        else:
+            yield from _nearby(text, position, least)
+            # Of a harmless value that runs on, as in key=key=key=..., only the end is searched for names.
+            if assignment := compiled(_WAYS["assigned"] + _BARE).match(text, position):
+                position = max(position, assignment.end() - 50)
+
+
+def _after(text: str, name: str, least: Look, end: int) -> Span | None:
+    for way, pattern in _WAYS.items():
+        link = compiled(pattern).match(text, end)
+        if link and (span := _value(text, name, least, way, link)):
+            return span
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _least_look(name: str) -> Look | None:
+    """How a value that is plainly assigned to `name` must look, to be a secret. None if none is."""
+    words = compiled(_WHICH).sub("", "_".join(compiled(_WORD).findall(name)).lower())
+    if compiled(_NO_SECRET).search(words):
+        return None
+    for pattern, least in _LEAST_LOOK.items():
+        if compiled(pattern).search(words):
+            return least
+    return None
+
+
+def _value(text: str, name: str, least: Look, way: str, link: re.Match[str]) -> Span | None:
+    """The value that `link` leads to, if it is a secret."""
+    if found := compiled(_QUOTED).match(text, link.end()):
+        value = found["value"]
+        is_plainly_set = not found["call"] and _sets_quoted(name, way)
+        if found["call"] and not compiled(_CONVERSION).search(found["call"]):
+            least = Look.GENERATED  # such a call is likelier to look the secret up by this text
+    elif way != "in code" and (found := compiled(_BARE).match(text, link.end())):
+        value = _trimmed(found["value"], way)
+        after = text[found.start("value") + len(value) : found.end() + 1]
+        if _is_code(value, link[0], after):
+            return None
+        is_plainly_set = _sets_bare(name, way, link[0], value, after)
+    else:
+        return None
+
+    if found["scheme"] and "auth" in name.lower():
+        least = Look.CHOSEN
+    elif way in ("spaced", "said") and least > Look.PLAIN and compiled(_WORD).fullmatch(name):
+        least = Look.GENERATED  # "pass", "token" and "credentials" are words of any sentence
+    elif name == "PASS" and ":" in link[0]:
+        least = Look.GENERATED  # a test's result
+    elif not is_plainly_set or _is_label(value):
+        least = max(least, Look.CHOSEN)
+    elif link[0] == "=" and name.isupper() and least == Look.CHOSEN and "PASS" in name:
+        least = Look.PLAIN  # DB_PASS=word
+
+    if name.lower() in ("key", "session") and compiled(r"[0-9a-f-]+").fullmatch(value):
+        return None  # far more often a sha or an id than a secret
+    if look(value) < least:
+        return None
+    return found.start("value"), found.start("value") + len(value)
+
+
+def _sets_quoted(name: str, way: str) -> bool:
+    if way == "spaced":
+        return name.startswith("-") or name.isupper()  # a flag, #define, or SQL
+    return way in ("assigned", "entry")
+
+
+def _sets_bare(name: str, way: str, link: str, value: str, after: str) -> bool:
+    """Whether an unquoted value is written as only a setting is, and neither code nor prose."""
+    if way in ("element", "entry"):
+        return True
+    if way == "shell":
+        return link != ":"
+    if way != "assigned":
+        return False
+    if link == "=":
+        return name.isupper() or not after.strip()
+    # In YAML or INI, only a long phrase that ends its line: correct-horse-battery
+    is_phrase = value.count("-") >= 2 or (len(value) >= 14 and value.islower())
+    return is_phrase and after in ("", "\r", "\n")
+
+
+def _trimmed(value: str, way: str) -> str:
+    """Without the punctuation of the code or sentence around it."""
+    if way == "shell":
+        return value.partition("}")[0]
+    if way == "element":
+        return value
+    value = value.rstrip(",;:.)]}")
+    if way in ("spaced", "said") and (word := value.rstrip("!?*:")).isalpha():
+        return word
+    return value
+
+
+def _is_code(value: str, link: str, after: str) -> bool:
+    """Whether an unquoted value is an expression or a variable."""
+    if is_generated(value):
+        return False
+    if value.startswith(("(", "[", "{", "<", "\\", "!0", "!1")):
+        return is_wordy(value) or link.isspace()
+    if expression := compiled(_EXPRESSION).match(value):
+        return is_wordy(expression[0]) or (value[:1].isalpha() and ")" in value + after)
+    if link == "=" or not compiled(_VARIABLE).fullmatch(value) or not is_wordy(value):
+        return False
+    ends_statement = after.startswith((",", ";", ")", "}")) and link.strip() in ("=", ":", "=>", ":=")
+    return ends_statement or not value[0].isalpha()
+
+
+def _is_label(value: str) -> bool:
+    """Whether plain words are a label, a message or the name of a secret, as "Password:" or "db_password"."""
+    if compiled(r"(?i)pass|pwd|secret|token|key|cred|auth|[_(\[]|\A\s|[\s:.?]\Z|[^\x00-\x7f]").search(value):
+        return True
+    if " " in value:  # a passphrase is several words, all in lower case
+        return not value.islower() or value.count(" ") < 2
+    if value.isdigit():
+        return len(value) < 6
+    return value.istitle()
+
+
+def _nearby(text: str, end: int, least: Look) -> Iterator[Span]:
+    """A generated value soon after a name, where no known way leads to it."""
+    line = text[end : end + _REACH].partition("\n")[0]
+    for near in compiled(r"[\w+/~-]{20,}").finditer(line):
+        if compiled(_OTHER_THING).search(line, 0, near.start() + 7):
+            return
+        found = compiled(_NEARBY).match(text, end + near.start())
+        if not found or not is_generated(found[0]):
+            continue
+        # In one letter case it may be a sha, unless the name is telling and the value is a literal.
+        is_mixed = found[0] not in (found[0].lower(), found[0].upper())
+        is_literal = line[: near.start()].endswith(('"', "'", "="))
+        if is_mixed or (is_literal and least < Look.GENERATED):
+            yield found.span()

@@ -1,0 +1,62 @@
+"""Passwords that a command takes after a short flag, or that a call takes by position."""
+
+from collections.abc import Iterator
+
+from cortex_memory.protocol.redaction.looks import QUOTE, Look, Span, compiled, look
+
+_REST = r"(?:[^\n|;]|(?<=\\)\n){0,300}?"  # of one command, up to the flag
+_USER = rf"(?:{QUOTE})?[^\s:\"']{{0,100}}+:"
+# A command in lower case, and what stands between it and its password.
+_COMMANDS = {
+    "curl ": rf"{_REST}(?<= )(?:-[a-zA-Z]{{0,4}}[uU] ?|--(?:proxy-)?user[ =]){_USER}",
+    "mysql": rf"{_REST} -p",
+    "mariadb": rf"{_REST} -p",
+    "mongo": rf"(?={_REST} -u ){_REST} -p ?",
+    "redis-cli": rf"{_REST} -a ",
+    "sshpass": r" -p ?",
+    "login ": rf"{_REST}(?<= )-p ",
+    "sqlcmd": rf"{_REST} -P ?",
+    "zip ": rf"{_REST}(?<= )-P ",
+    "ldap": rf"[a-z]{{3,8}}(?= ){_REST} -w ",
+    "htpasswd": r" -\w{0,4}b\w{0,4} \S{1,100}+ \S{1,100}+ ",
+    "smbclient": rf"{_REST} -U ?[\w\\/]{{1,60}}%",
+    "identified ": r"(?i:with \w{1,40} )?(?i:by) (?=\\?['\"])",
+    "securestring ": r"(?:-String )?(?=\\?['\"])",
+    "echo ": rf"(?=[^\n|]{{1,200}}+\|{_REST}(?:password-stdin|chpasswd|sudo -S))(?:-n )?(?:{_USER})?",
+}
+_COMMAND = "|".join(_COMMANDS)
+_ARGUMENT = rf"(?P<quote>{QUOTE})(?P<quoted>[^\n]{{1,200}}?)(?P=quote)|(?P<bare>[^\s\"'`\\]{{1,200}}+)"
+
+_SIGNING_IN = (
+    r"(?:login|signin|connect|connection|auth|authenticate|authentication|credentials?|pdo|hmac|fernet"
+    r"|hmac\.new|jwt\.[a-z]{4,6})(?:\(|[\"']? ?[=:] ?[(\[])"
+)
+_LITERAL = rf"(?:, ?|(?<=\())b?(?P<quote>{QUOTE})(?P<value>[^\s\"'`]{{6,200}}?)(?P=quote)(?= ?[,)\].])"
+
+
+def find(text: str, lowered: str) -> Iterator[Span]:
+    has_quotes = '"' in text or "'" in text
+    if has_quotes or " -" in text or "|" in text:
+        yield from _in_commands(text, lowered)
+    if has_quotes and ("(" in text or "[" in text):
+        yield from _in_calls(text, lowered)
+
+
+def _in_commands(text: str, lowered: str) -> Iterator[Span]:
+    for command in compiled(_COMMAND).finditer(lowered):
+        lead = compiled(_COMMANDS[command[0]]).match(text, command.end())
+        if lead and (argument := compiled(_ARGUMENT).match(text, lead.end())):
+            group = "bare" if argument["bare"] else "quoted"
+            if look(argument[group]) >= Look.PLAIN:
+                yield argument.span(group)
+
+
+def _in_calls(text: str, lowered: str) -> Iterator[Span]:
+    for call in compiled(_SIGNING_IN).finditer(lowered):
+        start = call.end()
+        line = text[start : start + 300].partition("\n")[0]
+        for literal in compiled(_LITERAL).finditer(text, start, start + len(line)):
+            # As in login("ann", "..."), the first argument is seldom the password.
+            least = Look.GENERATED if literal.start() == start else Look.CHOSEN
+            if look(literal["value"]) >= least:
+                yield literal.span("value")
