@@ -6,18 +6,18 @@ from cortex_memory.client import operations
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.limits import clip
 from cortex_memory.protocol.render import answers, upkeep
-from cortex_memory.protocol.render.text import fenced, one_line
+from cortex_memory.protocol.render.text import fenced, one_line, printable
 
 
 def search(desk: Desk, query: str) -> str:
     """Search the project's memory: reasons for past changes, decisions, notes and conversations."""
-    return answers.search(operations.search(desk.workspace, query, limit=5), snippets_bytes=700)
+    return printable(answers.search(operations.search(desk.workspace, query, limit=5), snippets_bytes=700))
 
 
 def recall(desk: Desk, ref: str, page: int = 1) -> str:
     """Read a memory (by id, sha or note's name), or the exact messages of a citation (@session/ID#m4-9)."""
     return answers.paged(
-        operations.recall(desk.workspace, ref).text, page, desk.conversation.shown_bytes - 100
+        printable(operations.recall(desk.workspace, ref).text), page, desk.conversation.shown_bytes - 100
     )
 
 

@@ -13,6 +13,7 @@ from typer.core import TyperGroup
 
 from cortex_memory.cli.help import Command, summary
 from cortex_memory.protocol.errors import CortexError
+from cortex_memory.protocol.render.text import printable
 
 # Each command's name, and the module in `commands` that holds it. Help lists them in this order.
 EVERYDAY = {
@@ -89,7 +90,7 @@ def run(arguments: list[str]) -> None:
     try:
         build(arguments)(arguments, prog_name="cortex")
     except CortexError as error:
-        sys.exit(f"cortex: {error}")
+        sys.exit(printable(f"cortex: {error}"))
 
 
 def build(arguments: Sequence[str] = ()) -> typer.Typer:

@@ -20,7 +20,8 @@ from cortex_memory.mcp_shim.prompts import PROMPTS
 from cortex_memory.mcp_shim.tool import Tool
 from cortex_memory.mcp_shim.tools.core import get_project_context
 from cortex_memory.protocol.errors import CortexError, Forbidden, Invalid
-from cortex_memory.protocol.redaction import clean
+from cortex_memory.protocol.redaction import clean, storable
+from cortex_memory.protocol.render.text import printable
 
 Context = ServerRequestContext[Any, Any]
 CONTEXT_URI = "cortex://context/"
@@ -66,7 +67,7 @@ class Shim:
             text, failed = await self._run(context, partial(tool.function, **arguments), cwd), False
         except CortexError as error:
             text, failed = clean(str(error)), True
-        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+        return types.CallToolResult(content=[types.TextContent(text=printable(text))], is_error=failed)
 
     async def list_resources(self, context: Context, _: object) -> types.ListResourcesResult:
         try:
@@ -94,7 +95,7 @@ class Shim:
             text = await self._run(context, get_project_context, project=params.uri.removeprefix(CONTEXT_URI))
         except CortexError as error:
             raise _protocol_error(error) from None
-        contents = types.TextResourceContents(uri=params.uri, mime_type="text/markdown", text=text)
+        contents = types.TextResourceContents(uri=params.uri, mime_type="text/markdown", text=printable(text))
         return types.ReadResourceResult(contents=[contents])
 
     async def list_prompts(self, *_: object) -> types.ListPromptsResult:
@@ -129,7 +130,7 @@ class Shim:
         return await anyio.to_thread.run_sync(run, abandon_on_cancel=True)
 
     def _workspace(self, cwd: str, project: str | None) -> Workspace:
-        folder = self.folder / os.path.expanduser(clean(cwd))  # noqa: PTH111 - this one leaves an unknown ~user
+        folder = self.folder / os.path.expanduser(storable(cwd))  # noqa: PTH111 - this one leaves an unknown ~user
         if self.remote and cwd and not self._serves(Path(os.path.realpath(folder))):
             raise Forbidden(f"cwd must be inside the repository that this server serves, {self.folder}.")
         if self.remote and project:

@@ -12,6 +12,7 @@ from cortex_memory.client import operations
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.errors import CortexError, Invalid
 from cortex_memory.protocol.render import items, upkeep
+from cortex_memory.protocol.render.text import printable
 
 Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why. It is kept in the audit log.")]
 
@@ -140,7 +141,7 @@ def helpful(ref: Ref, project: Project = None) -> None:
     with Workspace.open(project=project) as workspace:
         memory = workspace.client.memory(ref)
         workspace.client.use(memory.id, helpful=True)
-    print(f"Marked helpful: {items.line(memory)}")
+    print(printable(f"Marked helpful: {items.line(memory)}"))
 
 
 def relate(

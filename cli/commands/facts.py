@@ -224,7 +224,7 @@ def _shell_line(workspace: Workspace, line: str) -> None:
         case "remember":
             record(workspace, False, **remembering.read(rest.removeprefix("that ")))
         case "timeline":
-            print(answers.timeline(workspace.client.timeline(rest)))
+            print(printable(answers.timeline(workspace.client.timeline(rest))))
         case "ask":
             print(printable(answers.answer(workspace.client.ask(rest))))
         case _:

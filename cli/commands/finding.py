@@ -12,7 +12,7 @@ from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.errors import Unavailable
 from cortex_memory.protocol.events import ChangeEvent
 from cortex_memory.protocol.render import answers, items, markdown, upkeep
-from cortex_memory.protocol.render.text import one_line
+from cortex_memory.protocol.render.text import one_line, printable
 from cortex_memory.protocol.search import Evaluation
 from cortex_memory.protocol.wire import end_of
 
@@ -175,7 +175,7 @@ def watch(
         while True:
             try:
                 for event in workspace.client.events(seq):
-                    print(event.model_dump_json() if as_json else _watch_line(event), flush=True)
+                    print(event.model_dump_json() if as_json else printable(_watch_line(event)), flush=True)
                     seq = event.seq
                 was_away = False
             except Unavailable as error:

@@ -19,7 +19,7 @@ from cortex_memory.daemon.ui import charts
 from cortex_memory.protocol.errors import CortexError, Invalid
 from cortex_memory.protocol.memories import Kind
 from cortex_memory.protocol.render import briefings, items
-from cortex_memory.protocol.render.text import one_line
+from cortex_memory.protocol.render.text import one_line, visible
 from cortex_memory.protocol.render.upkeep import masked, set_aside
 from cortex_memory.protocol.wire import cleaned, explain, masked_fields
 
@@ -63,8 +63,15 @@ def diff_class(line: str) -> str:
     return next((kind for start, kind in kinds.items() if line.startswith(start)), "")
 
 
+def _shown(value: object) -> object:
+    """Whatever a template prints passes through here, before it is escaped."""
+    if isinstance(value, Markup):
+        return Markup(visible(str(value)))
+    return visible(value) if isinstance(value, str) else value
+
+
 _TEMPLATES = Environment(
-    loader=PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    loader=PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True, finalize=_shown
 )
 _TEMPLATES.filters |= {
     "one_line": one_line,

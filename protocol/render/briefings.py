@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from cortex_memory.protocol.items import Entry, Item, Remark
 from cortex_memory.protocol.limits import clip, size, tokens
 from cortex_memory.protocol.render import items
+from cortex_memory.protocol.render.text import printable
 from cortex_memory.protocol.search import ContextOut
 
 LINE, SHORT, FULL = range(3)
@@ -46,10 +47,11 @@ def pack(
     ids = [*(entry.id for entry in dropped if entry.id), *more_ids][:_MOST_IDS]
     if left_out:
         text += _longest_footer(left_out, ids, room - size(text))
+    text = printable(text).strip()
     briefing = ContextOut(
-        text=text.strip(),
+        text=text,
         items=[_bounded(entry, room) for entry in shown],
-        tokens=tokens(text.strip()),
+        tokens=tokens(text),
         shown=[entry.id for entry in shown if entry.id],
         left_out=left_out,
         left_out_ids=ids,

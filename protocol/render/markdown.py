@@ -8,10 +8,14 @@ from cortex_memory.protocol.items import Item
 from cortex_memory.protocol.memories import OWN_FIELDS, Memory
 from cortex_memory.protocol.reasons import Review, Reviewed
 from cortex_memory.protocol.render import items
-from cortex_memory.protocol.render.text import one_line, printable
+from cortex_memory.protocol.render.text import one_line, visible
 
 _HEADINGS = {"knowledge": "Knowledge", "episode": "Conversations"}
 _ORDER = sorted(OWN_FIELDS, key=lambda kind: (kind == "episode", kind == "change", kind))
+# What a forge makes a link, a mention or an emoji of, even if it is escaped: an address, @ann, #12, GH-12,
+# GitLab's !12 and %12, and :tada:. Only a code span keeps these as they are.
+_LIVE = re.compile(r"(?i)://|www\.|mailto:|xmpp:|@[\w\"]|[#!%$&]\d|\bGH-\d|:[\w+-]{1,40}:(?<!\d:)|:100:")
+_MARKUP = re.compile(r"[\\`*\[\]<>&~|$#]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def page(project: str, export: Iterable[bytes]) -> Iterator[str]:
@@ -49,11 +53,11 @@ def _entry(memory: Memory) -> str:
         _quoted(memory.body),
         *(f"{name.capitalize()}:\n{_quoted(text)}" for name, text in memory.prose.items()),
     ]
-    return "\n" + printable("\n\n".join(filter(None, parts))) + "\n"
+    return "\n" + visible("\n\n".join(filter(None, parts))) + "\n"
 
 
 def _inline(text: str) -> str:
-    return re.sub(r"[\\`*\[<&]|\b_|_\b|#$", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\`*\[<&]|\b_|_\b|#$", r"\\\g<0>", " ".join(visible(text).split()))
 
 
 def _quoted(text: str) -> str:
@@ -103,5 +107,12 @@ def _reasons(item: Item, subject: str) -> Iterator[str]:
 
 def _literal(text: str, limit: int = 700) -> str:
     """One line that Markdown shows as it is: no markup, HTML, link or mention."""
-    line = re.sub(r"[\\`*\[\]<>&~|$]|(?<![^\W_])_|_(?![^\W_])|^[-+#=]", r"\\\g<0>", one_line(text, limit))
-    return re.sub(r"^(\d+)([.)])", r"\1\\\2", line).replace("@", "@\u200b")
+    line = "".join(map(_literal_word, re.split(r"([ `])", one_line(text, limit))))
+    # At the start of a line, these would begin a list or underline a heading.
+    return re.sub(r"^(\d+(?=[.)])|(?=[-+=]))", r"\1\\", line)
+
+
+def _literal_word(word: str) -> str:
+    if _LIVE.search(word):
+        return f"`{word}`"
+    return _MARKUP.sub(r"\\\g<0>", word)

@@ -29,5 +29,5 @@ def test_recorded_text_is_never_markup(workspace, repo):
     text = "# ![x](http://example.com) <img src=x> `a` __init__ snake_case @team\n\n## Heading"
     register_change(workspace, what="**x", why=text, risks=[text])
     html = MarkdownIt().render(markdown.review(operations.review(workspace, "HEAD^..HEAD")))
-    assert not any(tag in html for tag in ("<img", "<b>", "<h1", "<a ", "@team", "<h2>Heading"))
-    assert "__init__ snake_case" in html
+    assert not any(tag in html for tag in ("<img", "<b>", "<h1", "<a ", "<h2>Heading"))
+    assert "__init__ snake_case <code>@team</code>" in html
