@@ -15,7 +15,7 @@ _TURNED_DOWN = re.compile(
     rf"""(?ix)
     (?:\b(?:instead\ of|rather\ than|in\ place\ of|no\ longer(?:\ \w+\ (?:for|on))?|away\ from)
       |,\ not
-      |\b(?:mov|migrat|switch|convert|chang)\w*(?:\ \S+){{0,3}}?\ (?:from|off)
+      |\b(?:mov|migrat|switch|convert|chang)(?:e|es|ed|ing)?(?:\ \S+){{0,3}}?\ (?:from|off)
       |(?:^|(?<=[;:]\ ))(?:we\ )?(?:replac|drop|stop|remov|retir|abandon)(?:e|ed|ped|ing|ping)?
     )\ {_PHRASE}
     |^((?:\S+\ ){{1,4}}?)(?:is|are|was|were|has\ been|have\ been)\ (?:now\ )?

@@ -2,6 +2,7 @@
 those of its own that the titles no longer show."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -26,7 +27,7 @@ SERIES = 4
 """A note that seems to reverse this many is one of a series, such as a log of measurements."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Note:
     id: str
     seq: int
@@ -61,13 +62,20 @@ def _new_conflicts(rows: Sequence[Record], compared: int) -> list[tuple[str, str
         _Note(row["id"], row["seq"], row["at"], row["paths"], read_statement(row["title"], row["choice"]))
         for row in rows
     ]
+    fresh = [note for note in notes if note.seq > compared][:MOST_COMPARED]
     pairs = []
-    for note in [note for note in notes if note.seq > compared][:MOST_COMPARED]:
-        found = [(note.id, other.id) for other in notes if _outdates(note, other)]
-        found += [(other.id, note.id) for other in notes if _outdates(other, note)]
-        if len(found) < SERIES:
-            pairs += found
-    return pairs
+    # A note may be written after the one that reverses it, as in an import.
+    for newer in notes:
+        if newer in fresh or any(_outdates(newer, older) for older in fresh):
+            outdated = [older for older in notes if _outdates(newer, older)]
+            if len(outdated) < SERIES:
+                pairs += [(newer.id, older.id) for older in outdated if max(newer.seq, older.seq) > compared]
+    return _without_series(pairs)
+
+
+def _without_series(pairs: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+    reversals = Counter(older for _, older in pairs)
+    return [(newer, older) for newer, older in pairs if reversals[older] < SERIES]
 
 
 async def _withdraw(services: Services, project: Project) -> None:

@@ -43,6 +43,7 @@ def test_wording_that_reverses(old, new):
         ("Admin tokens expire after 5 minutes", "Guest tokens expire after 9 minutes"),
         ("Keep logs for 30 days", "Keep audit logs for 7 years"),
         ("The timeout is 30 seconds", "The timeout is 30 s"),
+        ("Commit messages name an issue", "Generate the changelog from commit messages"),
         ("Step 12 of the rollout", "Step 13 of the rollout"),
         ("Use Vite instead of webpack", "Remove webpack"),
         ("Lint every file that a commit touches for unused imports", "Remove unused imports"),
