@@ -1,15 +1,20 @@
 """Replays recall suites through the real write path, jobs and ranking, and scores each signal's gain.
 
-usage: uv run python -m bench.ablation SUITE_FOLDER [--vectors FILE] [--rerank MODEL] [--plot FILE.svg]
+usage: uv run python -m bench.ablation SUITE_FOLDER [--notes FILE] [--vectors FILE]
+           [--rerank MODEL] [--plot FILE.svg]
 
 A suite is a `.jsonl.gz` of `{project, store}` (a body for /import) and `{project, ask, gold}` (a body for
 /search, and the keys of the right answers). A question sees only what was stored before it.
+
+--notes replays follow-ups once more, as imported commits among 500 unrelated decisions that agents wrote.
+FILE is a `.jsonl.gz` of `{title, body}`.
 """
 
 import argparse
 import asyncio
 import gzip
 import json
+import random
 import shelve
 import tempfile
 import time
@@ -31,6 +36,7 @@ from cortex_memory.protocol.search import SearchIn
 from tests import servers
 from tests.daemons import database
 
+NOTES = 500
 RERANK_EVERY = 4
 """The reranker is slow, so it is tried on a sample of the questions."""
 
@@ -77,26 +83,43 @@ def misspelt(query):
     return query
 
 
-async def replay(services, suite):
+def rows_of(path):
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def among_notes(rows, records):
+    """The same suite in another project, with imported commits: those stand furthest below a note."""
+    project = f"{rows[0]['project']}-notes"
+    for record in random.Random(0).sample(records, NOTES):
+        note = {"kind": "decision", "title": record["title"], "body": record["body"], "origin": "agent"}
+        yield {"project": project, "store": note}
+    for row in rows:
+        if "store" in row:
+            yield {"project": project, "store": row["store"] | {"origin": "import"}}
+        else:
+            yield row | {"project": project}
+
+
+async def replay(services, suite, rows):
     unsent, ranks, millis = defaultdict(list), defaultdict(list), defaultdict(list)
-    with gzip.open(suite, "rt", encoding="utf-8") as lines:
-        for row in map(json.loads, lines):
-            name = row["project"]
-            if "store" in row:
-                unsent[name].append(row["store"])
-            elif row["gold"] and not row.get("kept_only"):
-                if name in unsent:
-                    await store(services, name, unsent.pop(name))
-                project = await projects.find(services.pool, name)
-                query = SearchIn(**row["ask"])
-                async for variant, rank in ask(services, project, query, row["gold"]):
+    for row in rows:
+        name = row["project"]
+        if "store" in row:
+            unsent[name].append(row["store"])
+        elif row["gold"] and not row.get("kept_only"):
+            if name in unsent:
+                await store(services, name, unsent.pop(name))
+            project = await projects.find(services.pool, name)
+            query = SearchIn(**row["ask"])
+            async for variant, rank in ask(services, project, query, row["gold"]):
+                ranks[variant].append(rank)
+            if services.reranker and len(ranks["Cortex"]) % RERANK_EVERY == 0:
+                async for variant, rank, spent in rerank(services, project, query, row["gold"]):
                     ranks[variant].append(rank)
-                if services.reranker and len(ranks["Cortex"]) % RERANK_EVERY == 0:
-                    async for variant, rank, spent in rerank(services, project, query, row["gold"]):
-                        ranks[variant].append(rank)
-                        millis[variant].append(spent)
+                    millis[variant].append(spent)
     for variant, spent in millis.items():
-        print(f"{suite.name}, {variant}: median {np.median(spent):.0f} ms of CPU, the query's vector apart")
+        print(f"{suite}, {variant}: median {np.median(spent):.0f} ms of CPU, the query's vector apart")
     return ranks
 
 
@@ -160,13 +183,22 @@ async def run(arguments, dsn, home):
     settings = load_settings(dsn=dsn, home=home, rerank_model=arguments.rerank)
     with shelve.open(arguments.vectors or f"{home}/vectors") as shelf:
         async with open_services(settings, Remembering(open_embedder(settings), shelf)) as services:
-            suites = sorted(arguments.folder.glob("*.jsonl.gz"))
-            return {suite.name.partition(".")[0]: await replay(services, suite) for suite in suites}
+            return {name: await replay(services, name, rows) for name, rows in suites(arguments)}
+
+
+def suites(arguments):
+    for path in sorted(arguments.folder.glob("*.jsonl.gz")):
+        name, rows = path.name.partition(".")[0], rows_of(path)
+        if "project" in rows[0]:  # the folder may hold other data too
+            yield name, rows
+        if name == "follow-ups" and arguments.notes:
+            yield f"{name} among notes", among_notes(rows, rows_of(arguments.notes))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--notes", type=Path)
     parser.add_argument("--vectors", help="keep one model's vectors in this file, to make later runs quick")
     parser.add_argument("--rerank", help="also score with this cross-encoder")
     parser.add_argument("--plot", type=Path)

@@ -2,9 +2,10 @@
 
 usage: python bench/reversals.py REPOSITORY [DECISIONS.jsonl.gz] [--misses]
 
-It needs a running daemon, and fills new projects. The pairs of reversal_pairs.jsonl, which are model-written and
-model-labelled, go among the repository's last commits, a tenth of which pose as agents' notes. DECISIONS has a
-real record on each line: `source`, `id`, `order`, `title`, `body`, and the ids that it `supersedes` or `amends`.
+It needs a running daemon, and fills new projects. The pairs of reversal_pairs.jsonl are model-written and
+model-labelled. They go among the repository's last commits, a tenth of which pose as agents' notes.
+Each line of DECISIONS is a real record: `source`, `id`, `order`, `title`, `body`, and the ids that it
+`supersedes` or `amends`.
 """
 
 import argparse

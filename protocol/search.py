@@ -11,6 +11,8 @@ from cortex_memory.protocol.items import Entry, Marks
 from cortex_memory.protocol.memories import Kind, own
 from cortex_memory.protocol.wire import Instant, Name, Paths, Reply, Request
 
+Confidence = Literal["weak", "fair", "sure"]
+
 
 class Listing(Request):
     kind: list[Kind] = []
@@ -73,6 +75,9 @@ class Hit(Marks):
     title: str
     snippet: str
     score: float
+    confidence: Confidence = Field(
+        default="fair", description="`fair` looks like an answer, and `sure` also stands out from the rest."
+    )
     at: datetime
     status: str
     category: str | None = own()

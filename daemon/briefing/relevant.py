@@ -6,55 +6,87 @@ from collections.abc import Sequence
 from cortex_memory.daemon.briefing.sections import Ask, Section
 from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.search.pipeline import search
+from cortex_memory.daemon.search.ranking import EXACT
 from cortex_memory.daemon.store import read
+from cortex_memory.daemon.text.citations import is_merge
+from cortex_memory.protocol.items import Remark
+from cortex_memory.protocol.limits import clip
 from cortex_memory.protocol.memories import Memory
 from cortex_memory.protocol.search import SearchIn
 
 SQL = load_queries(__name__)
-HITS = 20
-PROMPT_HITS = 3
-SHARE_OF_BEST = 0.6  # of the best score, which a further hit needs to come with a prompt
-NEAREST = 3  # shown when nothing looks like an answer
-LINKED_FROM = 5
+HITS = 10
+SHARE_OF_BEST = 0.6  # of the best score, which a further hit needs to be in a briefing
+LINKED_FROM = 3
 SAME_WORDS = 0.85
+TELLING_TITLE_WORDS = 5
+
+PROMPT_HITS = 4
+MOST_INJECTED = 2
+INJECTED_COMMIT_BYTES = 200
+INJECTED_NOTE_BYTES = 600
+INJECTED_PATHS = 2
+
+# A client sends these through the prompt hook, though nobody typed them.
+_UNTYPED = re.compile(r"\s*<(?:task-notification|subagent_notification|local-command-|bash-std)")
+# And it adds these to what was typed. The end of a long prompt has been cut off, perhaps with a closing tag.
+_ADDED = re.compile(r"<(system-reminder|ide_\w+)>.*?(?:</\1>|\Z)", re.DOTALL)
 
 
 async def relevant(ask: Ask) -> list[Section]:
-    """The best hits, then what they link to."""
+    """The hits that look like answers, then what they link to. A budget is no reason to give more."""
     request = ask.request
     query = SearchIn(query=request.task, paths=request.paths, now=request.now, limit=HITS)
     found = await search(ask.services, ask.project, query)
     ask.notices.extend(found.notices)
-    memories = _without_repeats(await read.by_ids(ask.db, ask.project.id, [hit.id for hit in found.hits]))
-    if found.weak:
-        titles = [memory.model_copy(update={"body": "", "paths": []}) for memory in memories[:NEAREST]]
-        return [Section("Nothing recorded bears on this; the nearest", titles)]
-    best = [memory.id for memory in memories[:LINKED_FROM]]
-    linked = await read.by_query(ask.db, SQL["linked"], ask.project.id, best)
-    return [
-        Section("Most relevant", memories),
-        Section("Linked to those", _without_repeats(memories + linked)),
-    ]
+    hits = [hit for hit in found.hits if hit.confidence != "weak"]
+    # A commit that the task names by its sha outscores everything, and so is no measure for the others.
+    best = max((hit.score for hit in hits if hit.score < EXACT), default=0)
+    ids = [hit.id for hit in hits if hit.score >= SHARE_OF_BEST * best]
+    memories = _worth_reading(await read.by_ids(ask.db, ask.project.id, ids))
+    if not memories:
+        return [Section("Most relevant", [Remark(title="Nothing recorded bears on this task.")])]
+    linked_from = [memory.id for memory in memories[:LINKED_FROM]]
+    linked = await read.by_query(ask.db, SQL["linked"], ask.project.id, linked_from)
+    return [Section("Most relevant", memories), Section("Linked to those", _worth_reading(memories + linked))]
 
 
 async def for_prompt(ask: Ask) -> list[Section]:
-    """The few best hits, or none. What this conversation has said itself is no news to it."""
-    if len(ask.request.task.split()) < 2:  # "yes", "continue": they match much and mean nothing
+    """Nobody asked, so only what search is sure of: mostly nothing, or one memory."""
+    typed = _ADDED.sub(" ", ask.request.task)
+    if _UNTYPED.match(typed) or len(typed.split()) < 2:
         return []
-    found = await search(ask.services, ask.project, SearchIn(query=ask.request.task, limit=PROMPT_HITS))
-    if found.weak:
-        return []
-    ids = [hit.id for hit in found.hits if hit.score >= SHARE_OF_BEST * found.hits[0].score]
-    memories = _without_repeats(await read.by_ids(ask.db, ask.project.id, ids))
-    news = [m for m in memories if m.kind != "episode" or m.session != ask.request.session]
-    return [Section("May bear on this prompt", news)]
+    found = await search(ask.services, ask.project, SearchIn(query=typed, limit=PROMPT_HITS))
+    ids = [hit.id for hit in found.hits if hit.confidence == "sure"]
+    memories = _worth_reading(await read.by_ids(ask.db, ask.project.id, ids))
+    # What this conversation has said or recorded itself is no news to it.
+    news = [memory for memory in memories if not memory.session or memory.session != ask.request.session]
+    return [Section("May bear on this prompt", [_shortened(memory) for memory in news[:MOST_INJECTED]])]
 
 
-def _without_repeats(memories: Sequence[Memory]) -> list[Memory]:
-    """Drops each memory whose words are nearly those of a better one."""
+def _shortened(memory: Memory) -> Memory:
+    """Enough to tell whether to open it."""
+    room = INJECTED_COMMIT_BYTES if memory.kind == "change" else INJECTED_NOTE_BYTES
+    paths = memory.paths if len(memory.paths) <= INJECTED_PATHS else []
+    body = clip(" ".join(memory.body[: 2 * room].split()), room, " […]")
+    return memory.model_copy(update={"body": body, "paths": paths})
+
+
+def _worth_reading(memories: Sequence[Memory]) -> list[Memory]:
+    """Without commits that explain nothing, and memories whose words are nearly those of a better one."""
     kept: list[tuple[Memory, set[str]]] = []
     for memory in memories:
         words = set(re.findall(r"\w+", f"{memory.title} {memory.text}".lower()))
-        if all(len(words & other) <= SAME_WORDS * len(words | other) for _, other in kept):
+        is_repeat = any(len(words & other) > SAME_WORDS * len(words | other) for _, other in kept)
+        if not is_repeat and not _explains_nothing(memory):
             kept.append((memory, words))
     return [memory for memory, _ in kept]
+
+
+def _explains_nothing(memory: Memory) -> bool:
+    """A merge, whose commits speak for themselves, or a bare "Update testing.py"."""
+    if memory.kind != "change":
+        return False
+    if is_merge(memory.title):
+        return not memory.decisions and not memory.risks
+    return not memory.text.strip() and len(memory.title.split()) < TELLING_TITLE_WORDS

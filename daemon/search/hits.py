@@ -12,7 +12,7 @@ from cortex_memory.daemon.store.projects import Project
 from cortex_memory.daemon.text.words import words
 from cortex_memory.protocol.items import OUTDATED
 from cortex_memory.protocol.limits import clip
-from cortex_memory.protocol.search import Hit, SearchIn
+from cortex_memory.protocol.search import Confidence, Hit, SearchIn
 
 SQL = load_queries(__name__)
 SNIPPET_CHARS = 240
@@ -32,18 +32,23 @@ async def fetch(db: Db, project: Project, ranked: Sequence[Ranked], as_of: datet
     return {row["id"]: {**row, "outdated_by": None, **marks[row["id"]]} for row in rows}
 
 
-def shown(ranked: Sequence[Ranked], rows: Rows, query: SearchIn) -> list[Hit]:
+def shown(
+    ranked: Sequence[Ranked], rows: Rows, verdicts: Mapping[str, Confidence], query: SearchIn
+) -> list[Hit]:
     sought = {word[:5] for word in words(query.query[:1000]) if len(word) > 3 or not word.isascii()}
-    return [_hit(item, rows[item.id], sought, query.explain) for item in ranked[: query.limit]]
+    return [_hit(item, rows[item.id], verdicts[item.id], sought, query.explain) for item in ranked]
 
 
-def _hit(item: Ranked, row: Mapping[str, Any], sought: set[str], explain: bool) -> Hit:
+def _hit(
+    item: Ranked, row: Mapping[str, Any], confidence: Confidence, sought: set[str], explain: bool
+) -> Hit:
     text = row["text"].removeprefix(" ".join(row["title"].split())).lstrip()
     status = OUTDATED if row["outdated_by"] else row["status"]
     return Hit(
         **{**row, "title": clip(row["title"], TITLE_BYTES), "status": status},
         snippet=snippet(text, sought),
         replaces=list(item.replaces[:MOST_REPLACED]) or None,
+        confidence=confidence,
         score=round(item.score, 4),
         signals={name: round(share, 4) for name, share in item.shares.items()} if explain else None,
     )

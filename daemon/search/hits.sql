@@ -8,7 +8,7 @@ SELECT m.*, tied.*, used.*, coalesce(
 FROM unnest($2::text[], $3::integer[]) AS ranked (id, position), LATERAL (
     SELECT id, kind, key, title, at, status, fields ->> 'sha' AS sha, branch, agent, origin, paths[1:20] AS paths,
         author, valid_to, fields ->> 'category' AS category, (fields ->> 'due')::timestamptz AS due,
-        retired, pinned, session, updated_at, superseded_by
+        retired, pinned, updated_at, superseded_by
     FROM memories WHERE project_id = $1 AND id = ranked.id LIMIT 1
 ) m, LATERAL (
     SELECT coalesce(array_agg(l.id ORDER BY other.at DESC), '{}') AS linked

@@ -116,7 +116,9 @@ def _standing(row: Record) -> float:
         return 0.0
     if row["kind"] == "change" and row["origin"] in ("import", "hook"):
         return 0.0
-    return 1.0 if row["kind"] == "decision" else 0.7
+    if row["kind"] == "decision":
+        return 1.0
+    return 0.35 if row["origin"] == "import" else 0.7  # a page of documentation is about everything
 
 
 def _vector(sent: bytes) -> Floats:

@@ -120,6 +120,14 @@ class Keywords:
         )
         return np.maximum(text, anchors).astype(float)
 
+    def holds(self, rows: Rows) -> tuple[Mask, Floats]:
+        """A table of the query's terms by the sorted `rows` that hold them, and each term's share."""
+        table = np.zeros((len(self._terms), len(rows)), bool)
+        for found in (self._in_memories, self._in_anchors):
+            inside = np.isin(found.rows, rows, kind="table")
+            table[found.terms[inside], np.searchsorted(rows, found.rows[inside])] = True
+        return table, self._share
+
 
 def _many(visible: Mask) -> int:
     return max(int(np.count_nonzero(visible)), 1)

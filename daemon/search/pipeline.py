@@ -8,7 +8,7 @@ from functools import partial
 
 from cortex_memory.daemon.models.onnx import ModelDown
 from cortex_memory.daemon.postgres.queries import load_queries
-from cortex_memory.daemon.search import hits, indexes, questions, ranking, revising, signals
+from cortex_memory.daemon.search import confidence, hits, indexes, questions, ranking, revising, signals
 from cortex_memory.daemon.search.columns import Floats, Mask
 from cortex_memory.daemon.search.index import Index
 from cortex_memory.daemon.store.projects import Project
@@ -51,19 +51,21 @@ async def search(services: Services, project: Project, query: SearchIn) -> Searc
         ranked = [item for item in ranked if item.id in rows]
         with _or_notice(notices, "Not reranked."):
             ranked = await _rerank(services, query, ranked, rows)
-        ranked = revising.revised(ranked, rows, partial(_shows, measured, query), measured.now)[: query.limit]
+        ranked = revising.revised(ranked, rows, partial(_shows, measured, query), measured.now)
+        verdicts = confidence.judged(ranked, found)
+        ranked = ranked[: query.limit]
         if added := [item for item in ranked if item.id not in rows]:
             rows = {**rows, **await hits.fetch(services.pool, project, added, query.as_of)}
             ranked = [item for item in ranked if item.id in rows]
-        is_weak = not ranked or ranking.is_weak(found)
-        return SearchOut(hits=hits.shown(ranked, rows, query), weak=is_weak, notices=notices)
+        is_weak = all(verdict == "weak" for verdict in verdicts.values())
+        return SearchOut(hits=hits.shown(ranked, rows, verdicts, query), weak=is_weak, notices=notices)
 
 
 async def _best(
     services: Services, project: Project, query: SearchIn, measured: Measured, shares: dict[str, Floats]
 ) -> list[ranking.Ranked]:
     """The best candidates. One that was replaced gives its place to what holds now, or is left out."""
-    limit = max(query.limit, ranking.RERANKED)
+    limit = max(query.limit, ranking.RERANKED, confidence.COMPARED)
     replaced = {id for id in measured.ids if not _shows(measured, query, id)}
     ranked = ranking.best(measured.index, measured.found, shares, limit + len(replaced))
     wanted = [item.id for item in ranked if item.id in replaced]

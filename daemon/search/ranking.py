@@ -1,4 +1,4 @@
-"""Turns candidates' signals into an order, and says whether any of them looks like an answer. Pure."""
+"""Turns candidates' signals into an order. Pure."""
 
 import heapq
 from collections.abc import Mapping, Sequence
@@ -34,8 +34,6 @@ DEFAULT_WEIGHTS: Weights = {
 EXACT = 100.0
 """Added for a memory that the query names, which puts it above any other."""
 RRF_K = 60
-BAR = 0.28
-BAR_PER_TENFOLD = 0.075
 RERANKED = 10
 RERANK_WEIGHT = 0.4
 
@@ -48,6 +46,8 @@ class Ranked:
     """Of the passage to show."""
     shares: dict[str, float]
     """What each signal adds to the score."""
+    candidate: int | None = None
+    """The number of the candidate whose match put it here. None for one that is only linked to a match."""
     replaces: tuple[Rival, ...] = ()
     """The superseded memories that the search found, and that this one stands for."""
 
@@ -77,21 +77,10 @@ def best(index: Index, found: Candidates, shares: dict[str, Floats], limit: int)
             float(scores[n]),
             int(found.position[n]),
             {name: float(values[n]) for name, values in shares.items() if values[n]},
+            candidate=n,
         )
         for *_, n in heapq.nsmallest(limit, order)
     ]
-
-
-def evidence(found: Candidates) -> Floats:
-    """How much each candidate looks like an answer. Unlike a score, it owes nothing to the others."""
-    by_words = 1.3 * np.maximum(found.coverage, found.signals["keywords"])
-    by_both = found.signals["vectors"] + found.coverage / 2
-    return np.where(found.embedded, by_both, by_words) + found.signals["paths"] / 4 + found.exact
-
-
-def is_weak(found: Candidates) -> bool:
-    """The bar rises with the project's size, as the best chance match does."""
-    return bool(evidence(found).max(initial=0) < BAR + BAR_PER_TENFOLD * np.log10(max(found.among, 1)))
 
 
 def reranked(ranked: Sequence[Ranked], log_odds: Sequence[float]) -> list[Ranked]:

@@ -31,6 +31,8 @@ def revised(
         for id in (facts[item.id]["outdated_by"], facts[item.id]["superseded_by"]):
             if id and sees(id) and "exact" not in item.shares:
                 _lift(items, id, items[item.id].score + STEP, "newer")
+                if items[id].shares.get("newer"):  # it is as good an answer as the one that it outdates
+                    items[id] = replace(items[id], candidate=items[item.id].candidate)
     return _ordered(items)
 
 

@@ -44,6 +44,13 @@ class Candidates:
     """Whether its vectors could be compared with the query's."""
     coverage: Floats
     """The share of the query's terms that it holds."""
+    held: Rows
+    """How many of them."""
+    missing: Floats
+    """The share of the weightiest one that it lacks."""
+    is_commit: Mask
+    terms: int
+    """How many the query has."""
     among: int
     """How many memories they were chosen from."""
 
@@ -98,9 +105,32 @@ def measure(index: Index, question: Question, visible: Mask) -> Candidates:
         "size": _among_commits(np.log1p(index.paths.lengths.values[rows]) / 5, is_commit, standing[rows]),
         "length": _among_commits(np.log1p(index.spoken_length.values[rows]) / 5, is_commit, standing[rows]),
         "dates": dated[rows],
-        "standing": (standing[rows] - np.median(standing[rows] if len(rows) else 0)) * np.clip(fit, 0, 1),
+        "standing": _standing(standing[rows], fit, coverage[rows], closeness),
     }
-    return Candidates(rows, signals, exact[rows], position, embedded, coverage[rows], int(visible.sum()))
+    holds, shares = keywords.holds(rows)
+    return Candidates(
+        rows=rows,
+        signals=signals,
+        exact=exact[rows],
+        position=position,
+        embedded=embedded,
+        coverage=coverage[rows],
+        held=holds.sum(axis=0),
+        missing=(shares[:, None] * ~holds).max(axis=0, initial=0),
+        is_commit=is_commit,
+        terms=len(shares),
+        among=int(visible.sum()),
+    )
+
+
+def _standing(standing: Floats, fit: Floats, coverage: Floats, closeness: Floats) -> Floats:
+    """A note goes above a commit only if it answers about as well, by its words or by its meaning.
+
+    Asked why the pager runs without a shell, notes on the pager's timeout must gain next to nothing.
+    """
+    against_best = np.maximum(_scaled(coverage), _scaled(closeness))
+    gain: Floats = (standing - standing.min(initial=1)) * np.clip(1.6 * fit, 0, 1) * against_best**4
+    return gain
 
 
 def _nearest(index: Index, vector: Floats | None, visible: Mask) -> Floats:

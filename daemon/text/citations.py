@@ -9,12 +9,20 @@ MOST_CITATIONS = 20
 _NUMBER = re.compile(r"(?<!\w)#\d{1,9}\b")
 _OWN_NUMBER = re.compile(r"\((#\d{1,9})\)\s*$")
 _MARK = re.compile(rf"\b[0-9a-f]{{7,64}}\b|{_NUMBER.pattern}", re.IGNORECASE)
+_MERGE = re.compile(
+    r"(?i)merged? (?:pull request|PR \d|in \S+ \(pull|(?:remote(?:-tracking)? )?branch|tag '|\S+ into \S+$)"
+)
 _WORDS_OF_A_BARE_CITATION = 4
 
 
 def own_number(title: str) -> list[str]:
     """A squashed pull request ends its title with its number."""
     return _OWN_NUMBER.findall(title[-40:])
+
+
+def is_merge(title: str) -> bool:
+    """Whether git or a forge wrote this title for a merge."""
+    return bool(_MERGE.match(title))
 
 
 def citations(title: str, text: str) -> list[str]:

@@ -39,9 +39,14 @@ def content(text: str) -> list[Word]:
     for token in _TOKEN.findall(text[:READ_CHARS]):
         lower = token.lower()
         if not _EMPTY.fullmatch(lower):
-            found.append(Word(token, _STEMMER.stem_word(lower), before, _is_name(token, not before)))
+            found.append(Word(token, stem(lower), before, _is_name(token, not before)))
         before = lower
     return found
+
+
+def stem(word: str) -> str:
+    stemmed: str = _STEMMER.stem_word(word)
+    return stemmed
 
 
 def stems(text: str) -> frozenset[str]:

@@ -2,10 +2,10 @@
 those of its own that the titles no longer show."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 
 from asyncpg import Record
 
@@ -24,7 +24,7 @@ NOTES_READ = 2000  # of each kind
 MOST_COMPARED = 1000
 MOST_PATHS = 50
 SERIES = 4
-"""A note that seems to reverse this many is one of a series, such as a log of measurements."""
+"""A note that seems to disagree with this many is one of a series, such as a log of measurements."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,20 +62,17 @@ def _new_conflicts(rows: Sequence[Record], compared: int) -> list[tuple[str, str
         _Note(row["id"], row["seq"], row["at"], row["paths"], read_statement(row["title"], row["choice"]))
         for row in rows
     ]
-    fresh = [note for note in notes if note.seq > compared][:MOST_COMPARED]
+
+    @cache
+    def opposed_to(note: _Note) -> list[_Note]:
+        return [other for other in notes if _outdates(note, other) or _outdates(other, note)]
+
     pairs = []
-    # A note may be written after the one that reverses it, as in an import.
-    for newer in notes:
-        if newer in fresh or any(_outdates(newer, older) for older in fresh):
-            outdated = [older for older in notes if _outdates(newer, older)]
-            if len(outdated) < SERIES:
-                pairs += [(newer.id, older.id) for older in outdated if max(newer.seq, older.seq) > compared]
-    return _without_series(pairs)
-
-
-def _without_series(pairs: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
-    reversals = Counter(older for _, older in pairs)
-    return [(newer, older) for newer, older in pairs if reversals[older] < SERIES]
+    for note in [note for note in notes if note.seq > compared][:MOST_COMPARED]:
+        for other in opposed_to(note):
+            if max(len(opposed_to(note)), len(opposed_to(other))) < SERIES:
+                pairs.append((note.id, other.id) if note.at > other.at else (other.id, note.id))
+    return pairs
 
 
 async def _withdraw(services: Services, project: Project) -> None:
@@ -88,17 +85,14 @@ async def _withdraw(services: Services, project: Project) -> None:
         for id, memory in memories.items()
     }
 
-    def hold(*pair: str) -> bool:
-        """A decision may have become a proposal, or been rejected, since."""
-        return all(memories[id].status == "active" for id in pair)
-
-    unfounded = [
-        (newer, older)
-        for newer, older in raised
-        if newer in notes
-        and older in notes
-        and not (hold(newer, older) and _outdates(notes[newer], notes[older]))
-    ]
+    unfounded = []
+    for newer, older in raised:
+        if newer not in notes or older not in notes:  # purged meanwhile
+            continue
+        # A decision may have become a proposal, or been rejected, since.
+        both_bind = memories[newer].status == memories[older].status == "active"
+        if not both_bind or not _outdates(notes[newer], notes[older]):
+            unfounded.append((newer, older))
     if unfounded:
         async with writing(services, project.name, ACTOR) as write:
             for newer, older in unfounded:
