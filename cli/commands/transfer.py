@@ -115,6 +115,8 @@ def import_rules(workspace: Workspace) -> None:
     report = import_docs(workspace, with_manual=False)
     if report.read:
         print(f"Decision records and instructions for agents. {report.summary()}")
+    for retired in report.retired:
+        print(printable(f"Retired the memories of {retired}."))
     if left := sum(map(len, report.skipped.values())):
         print(f"Left out {counted(left, 'other document')}. See `cortex import docs --dry-run`.")
     warn(report.problems())

@@ -1,31 +1,27 @@
 """Importing a repository's documents, and bringing them up to date."""
 
-import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from datetime import datetime
+from dataclasses import replace
 from typing import Literal
 
 from filelock import FileLock, Timeout
 
 from cortex_memory.client import repo_config
 from cortex_memory.client.importers.documents import choosing
-from cortex_memory.client.importers.documents.anchors import Tree
 from cortex_memory.client.importers.documents.choosing import Pattern
-from cortex_memory.client.importers.documents.notes import Document, Note, parse
+from cortex_memory.client.importers.documents.notes import Document, parse
 from cortex_memory.client.importers.documents.report import DocsReport
 from cortex_memory.client.importers.documents.successors import Shelf
 from cortex_memory.client.importers.documents.versions import Checkout, Version
+from cortex_memory.client.importers.documents.writing import Read, write
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol import limits
-from cortex_memory.protocol.documents import ReadFile, StoredFile
+from cortex_memory.protocol.documents import StoredFile
 from cortex_memory.protocol.errors import Conflict, Invalid
 from cortex_memory.protocol.redaction import clean
-from cortex_memory.protocol.trails import DOCS_AGENT
 
-_BATCH = 50
 _LONGEST_PATH = 900  # bytes, so that a key with a heading fits in a name
 _MANUAL = "neither a decision record nor instructions for agents; `cortex import docs` reads it"
 
@@ -62,13 +58,9 @@ def _taking_turns(workspace: Workspace, wait: float) -> Iterator[None]:
         ) from None
 
 
-@dataclass(frozen=True)
-class _Read:
-    version: Version
-    document: Document = field(default_factory=Document)
-
-
 class _Import:
+    """One run: it chooses and reads files, and may then write them. A sync wants only the "news"."""
+
     def __init__(
         self,
         workspace: Workspace,
@@ -79,8 +71,7 @@ class _Import:
         self.checkout = Checkout(workspace.require_root())
         self.stored = {file.path: file for file in self.client.stored_documents()}
         self.with_manual = wanted == "all" or any(map(_came_with_manual, self.stored.values()))
-        self.files: dict[str, _Read] = {}
-        self.successors: dict[str, str] = {}
+        self.files: dict[str, Read] = {}
         self.report = DocsReport()
 
         self.agreed = self._patterns_on_main()
@@ -98,8 +89,6 @@ class _Import:
             return [Pattern(typed) for typed in repo_config.parse(text.encode(), name).docs]
         except (Invalid, ValueError):
             return None
-
-    # Choosing and reading
 
     def read(self) -> None:
         checkout = self.checkout
@@ -151,7 +140,7 @@ class _Import:
         is_agreed = choosing.why_left_out(path, self.agreed or []) and (self.agreed or not self.patterns)
         is_behind = stored.source and stored.source.on_main and self.checkout.is_behind(stored.source)
         if is_agreed and are_patterns_sound and not is_behind and path in self.checkout.on_main:
-            self.files[path] = _Read(Version(None))
+            self.files[path] = Read(Version(None))
             self.report.retired.append(f"{path}: {reason}")
             return False
         self.report.kept["left out by patterns that are not on the main line, or match nothing"].append(path)
@@ -182,11 +171,14 @@ class _Import:
     def _read(self, path: str, version: Version) -> None:
         stored = self.stored.get(path)
         if not version.blob:
-            self.files[path] = _Read(version)
+            self.files[path] = Read(version)
             if stored and stored.is_live:
                 self.report.retired.append(f"{path}: the file was removed")
             return
         try:
+            if self._is_plainly_unwanted(path, version.edited_blob or version.blob):
+                self.report.skipped[_MANUAL].append(path)
+                return
             read = self._parsed(path, version.blob, version)
         except (OSError, ValueError) as error:
             self.report.refused.append(f"{path}: {error}")
@@ -197,10 +189,16 @@ class _Import:
         if reason:
             self.report.skipped[reason].append(path)
             if stored:
-                self.files[path] = _Read(read.version)
+                self.files[path] = Read(read.version)
             return
         self.files[path] = read
         self.report.add(path, read.document, version.branch)
+
+    def _is_plainly_unwanted(self, path: str, blob: str) -> bool:
+        """Spares `init` the parsing of a whole manual. A record among its pages would have this word."""
+        if path in self.stored or choosing.may_be_record(path) or self._why_no_notes(path) != _MANUAL:
+            return False
+        return "decision" not in self.checkout.text(path, blob).lower()
 
     def _why_no_notes(self, path: str) -> str | None:
         if choosing.is_instructions(path) or choosing.is_named(path, self.patterns):
@@ -209,7 +207,7 @@ class _Import:
             return choosing.RST_MANUAL
         return None if self.with_manual else _MANUAL
 
-    def _parsed(self, path: str, blob: str, version: Version) -> _Read:
+    def _parsed(self, path: str, blob: str, version: Version) -> Read:
         """The main branch's own edits are taken at once, unless they would take something out of force."""
         if limits.size(path) > _LONGEST_PATH or clean(path) != path:
             raise ValueError("its path is too long, or looks like a secret. Rename it.")
@@ -221,13 +219,13 @@ class _Import:
         except ValueError:
             if not edited:
                 raise
-            return _Read(version, edited)  # the edit mends it
+            return Read(version, edited)  # the edit mends it
         if edited and not _takes_out_of_force(agreed, edited):
-            return _Read(version, edited)
+            return Read(version, edited)
         if not version.branch and self.checkout.here.get(path) != blob and self.checkout.main:
             why = f"as on {self.checkout.main.name}, until this checkout's version reaches it"
             self.report.kept[why].append(path)
-        return _Read(replace(version, edited_blob=None), agreed)
+        return Read(replace(version, edited_blob=None), agreed)
 
     def _link_records(self) -> None:
         records = {path: file.document for path, file in self.files.items() if file.document.is_record}
@@ -248,74 +246,17 @@ class _Import:
                 continue
             successor = shelf.find(note.successor, path) if note.successor else next(iter(claimants), None)
             if successor:
-                self.successors[path] = successor
+                self.files[path].successor = successor
             elif note.successor:
                 self.report.warnings.append(
-                    f'{path}: it is retired, but "{limits.clip(note.successor, 100)}" names no one record '
-                    "here as its successor."
+                    f"{path}: it is retired, but not linked to its successor: "
+                    f'"{limits.clip(note.successor, 100)}" fits no record here, or several.'
                 )
-
-    # Writing
 
     def write(self) -> None:
-        failed = self._write_notes()
-        files = []
         for path, read in self.files.items():
-            if path not in failed:
-                files.append(
-                    ReadFile(
-                        path=path,
-                        source=self.checkout.source(read.version, self.with_manual),
-                        branch=read.version.branch,
-                        standing=[note.key for note in read.document.notes if note.state != "ended"],
-                        successor=f"doc:{self.successors[path]}" if path in self.successors else None,
-                    )
-                )
-        self.client.report_documents(files)
-
-    def _write_notes(self) -> set[str]:
-        """Gives the files of which a note was refused."""
-        notes = []
-        for path, read in self.files.items():
-            reworded = self.stored[path].reworded if path in self.stored else []
-            notes += [(path, note) for note in read.document.notes if note.key not in reworded]
-        if not notes:
-            return set()
-        tree, failed = Tree(self.checkout.listed | self.checkout.on_main.keys()), set()
-        undated = [path for path, note in notes if note.kind == "decision" and "at" not in note.fields]
-        added = self.checkout.first_committed(undated)
-        for start in range(0, len(notes), _BATCH):
-            batch = notes[start : start + _BATCH]
-            drafts = [self._draft(path, note, tree, added.get(path)) for path, note in batch]
-            lines = "\n".join(json.dumps(draft, default=str) for draft in drafts)
-            reply = self.client.import_lines(lines.encode())
-            self.report.masked += reply.masked
-            for refusal in reply.refused:
-                path = batch[refusal.line - 1][0]
-                self.report.refused.append(f"{path}: {refusal.reason}")
-                if "purged" not in refusal.reason:
-                    failed.add(path)
-        return failed
-
-    def _draft(self, path: str, note: Note, tree: Tree, added: datetime | None) -> dict[str, object]:
-        read = self.files[path]
-        draft: dict[str, object] = {
-            "kind": note.kind,
-            "key": note.key,
-            "title": limits.clip(note.title, 300),
-            "body": note.body,
-            "paths": tree.anchors(path, note, read.document.globs),
-            "anchors": [
-                {"type": "path", "value": path, "detail": read.version.edited_blob or read.version.blob}
-            ],
-            "branch": read.version.branch,
-            "origin": "import",
-            "agent": DOCS_AGENT,
-            "at": added,
-        }
-        if note.kind == "decision":
-            draft["status"] = "accepted" if note.state == "ended" else note.state
-        return draft | note.fields
+            read.reworded = self.stored[path].reworded if path in self.stored else []
+        self.report.refused += write(self.client, self.checkout, self.files, self.with_manual)
 
 
 def _came_with_manual(file: StoredFile) -> bool:

@@ -1,5 +1,7 @@
 """One deliberate write, and what its writer should hear about it."""
 
+import asyncio
+
 from cortex_memory.daemon.features.upkeep import rivals
 from cortex_memory.daemon.store import read
 from cortex_memory.daemon.store.save import save
@@ -21,8 +23,9 @@ async def record(services: Services, project: str, actor: str, draft: AnyDraft) 
     ends = [
         Rival(id=fact.id, title=one_line(fact.title)) for fact in await read.by_ids(db, project_id, ended)
     ]
-    may_replace = await rivals.may_replace(services, project_id, memory)
-    rejected = await rivals.rejected_before(services, project_id, memory)
+    may_replace, rejected = await asyncio.gather(  # together, so that a slow embedder is waited for once
+        rivals.may_replace(services, project_id, memory), rivals.rejected_before(services, project_id, memory)
+    )
     named = {
         "may_replace": may_replace,
         "rejected_before": rejected,

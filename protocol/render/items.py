@@ -53,6 +53,8 @@ def point(item: Item) -> tuple[str, str] | None:
         label, words = "Decided", "; ".join(item.decisions or ()) or item.choice or item.body
     elif item.point == "risk":
         label, words = "Risk", "; ".join(item.risks or ()) or item.body
+    elif item.kind == "decision":  # its status, rejected, is the outcome
+        return None
     elif item.point == "outcome" and not item.reverted_by:  # a revert's mark gives the outcome
         label, words = "Outcome", item.body
     else:

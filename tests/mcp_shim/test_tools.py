@@ -132,3 +132,7 @@ def test_patterns_include_what_failed_before(wired, repo):
         shim.call("add_knowledge", title="Caching invoices in Redis went stale", category="dead_end")
         assert "went stale" in shim.call("get_patterns", query="caching invoices in Redis")
         assert "(failed_attempt" in shim.call("get_patterns")
+        shim.call("add_decision", title="Use rich for help", status="rejected")
+        assert "rejected" in shim.call("get_patterns", query="rich help") and "rich" in shim.call(
+            "get_patterns"
+        )

@@ -70,7 +70,8 @@ def _is_record(path: str, record: Record) -> bool:
         return False
     decides = "choice" in record.parts
     if choosing.is_among_decisions(path):
-        return decides or bool(record.status) or choosing.number(path) is not None
+        is_numbered = choosing.number(path) is not None
+        return decides or bool(record.status) or (is_numbered and "context" in record.parts)
     if decides and record.parts >= {"context", "consequences"}:
         return True
     # Elsewhere a status alone is not enough: blog posts and task lists have one too.

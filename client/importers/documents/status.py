@@ -21,7 +21,7 @@ _WORDS: dict[State, str] = {
     r"|(?:(?:in|under|needs|awaiting|ready for).)?(?:review|discussion|consideration|approval)"
     r"|not yet (?:accepted|adopted|approved|decided)|undecided|submitted",
     "accepted": r"accepted|approved|adopted|agreed|decided|ratified|active|final|implemented|completed?|done"
-    r"|provisional|in (?:force|effect|use)|reinstated|re-?accepted|amended",
+    r"|provisional|in (?:force|effect|use)|reinstated|re-?accepted|implementable|amended|extended",
 }
 _STATUS = re.compile("|".join(rf"(?P<{state}>{words})\b" for state, words in _WORDS.items()), re.IGNORECASE)
 # What may stand before the word, as in "⚠️ Update: this ADR has been superseded".
@@ -147,7 +147,7 @@ def _statuses(entry: str, opening_only: bool = False) -> Iterator[Status]:
     for (start, word), end in zip(found, ends, strict=False):
         state: State = word.lastgroup  # type: ignore[assignment]
         is_partial = state == "ended" and _IN_PART.search(masked[word.end() : end].partition("(was")[0])
-        if is_partial or word[0].lower() == "amended":
+        if is_partial or word[0].lower() in ("amended", "extended"):
             yield Status("accepted", is_amendment=True)
             continue
         yield Status(

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ from cortex_memory.daemon.store import read
 from cortex_memory.daemon.store.filters import Filter
 from cortex_memory.daemon.store.services import Services
 from cortex_memory.daemon.text.splitting import split
+from cortex_memory.daemon.text.wording import stems
 from cortex_memory.protocol.memories import WRITTEN, Memory, Rival
 from cortex_memory.protocol.render.text import one_line
 
@@ -25,8 +27,9 @@ NEAREST_NOTES = 3
 NOTES_READ = 200  # of each kind
 EMBEDDING_SECONDS = 1.0
 TITLE_WEIGHT = 2
-ALIKE = 0.5  # by title or by meaning, from 0 for unrelated decisions to 1
-_OPENERS = {"adr", "use", "adopt", "add", "switch", "move", "introduc", "support"}
+# Nearness in meaning, from 0 for unrelated decisions to 1.
+SAME_MEANING = 0.6
+SAME_AREA = 0.25
 MANY_WORDS = 50
 """With this many, shared words count as much as meaning. Two one-line decisions share few, and by chance."""
 
@@ -76,20 +79,22 @@ async def rejected_before(services: Services, project_id: int, note: Memory) -> 
     rows = await services.pool.fetch(SQL["decisions"], *asked)
     if not rows or rows[0]["id"] != note.id:
         return []
-    own, *others = rows
-    ours, scores = _topic(own), {}
-    for row in others:
-        theirs = _topic(row)
-        by_title = len(ours & theirs) / (math.sqrt(len(ours) * len(theirs)) or 1)
-        by_meaning = ((row["cosine"] or 0) - floor) / (1 - floor)
-        scores[row["id"]] = max(by_title, by_meaning)
-    alike = sorted((row for row in others if scores[row["id"]] >= ALIKE), key=lambda row: -scores[row["id"]])
-    return [Rival(id=row["id"], title=one_line(row["title"])) for row in alike[:NEAREST_NOTES]]
+    ours, alike = stems(f"{note.title} {note.choice}"), []
+    for row in rows[1:]:
+        nearness = ((row["cosine"] or 0) - floor) / (1 - floor)
+        if nearness >= SAME_MEANING or _proposes(ours, row["title"], nearness):
+            alike.append((nearness, Rival(id=row["id"], title=one_line(row["title"]))))
+    alike.sort(key=lambda pair: -pair[0])
+    return [rival for _, rival in alike[:NEAREST_NOTES]]
 
 
-def _topic(row: Record) -> set[str]:
-    """The stems of a title, without a record's number and the verbs that any decision may begin with."""
-    return {term for term in row["title_terms"].split() if not term.isdigit() and term not in _OPENERS}
+def _proposes(ours: frozenset[str], rejected_title: str, nearness: float) -> bool:
+    """What "Use rich for help pages" turned down is rich. To share only "help pages" is no repeat."""
+    title = re.sub(r"(?i)^\W*(?:adr\W*)?\d+", "", rejected_title)
+    thing, purpose = map(stems, [*re.split(r"(?i) (?:for|as) ", title, maxsplit=1), ""][:2])
+    if not thing or len(thing & ours) < 0.75 * len(thing):
+        return False
+    return not purpose or bool(purpose & ours) or ours <= thing or nearness >= SAME_AREA
 
 
 async def _embedded(services: Services, decision: Memory) -> tuple[str | None, str | None, float]:

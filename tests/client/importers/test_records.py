@@ -182,6 +182,7 @@ def test_templates_indexes_and_posts_are_no_records():
     assert parse("adr/0000-template.md", accepted).skipped == "a template"
     for name in ("0004-use-jinja-templates.md", "mail-template.md", "0005-jobs/README.md"):
         assert parse(f"adr/{name}", accepted).is_record
+    assert parse("adr/0006-empty.md", "").skipped == "no text"
     assert not parse("adr/README.md", accepted).is_record
     assert not parse("blog/2024-01-02-jobs.md", "---\nstatus: draft\n---\n# Jobs\n\nText").is_record
 

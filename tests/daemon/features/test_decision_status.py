@@ -51,7 +51,7 @@ def test_proposing_a_rejected_decision_again_is_warned_of(cortex, decided):
     assert ids(again.rejected_before) == [decided[2].id]
     assert ids(again.may_replace) == [decided[0].id]
     assert "rejected before" in upkeep.written(Written(project="shop", memory=again))
-    assert cortex.write("decision", title="Use Postgres").rejected_before is None
+    assert cortex.write("decision", title="Wrap help pages at 100 columns").rejected_before is None
 
 
 def test_a_proposal_retires_nothing_until_it_is_accepted(cortex, decided):
@@ -70,3 +70,11 @@ def test_a_status_is_edited_and_checked(cortex, decided):
     assert edited.status == "active"
     with pytest.raises(Invalid, match="accepted, proposed or rejected"):
         cortex.write("decision", title="Use tabs", status="superseded")
+
+
+def test_a_prompt_that_proposes_it_again_is_warned(api, decided):
+    event = {"event": "prompt", "session": "s", "prompt": "Use rich for the help pages"}
+    [line] = [
+        row for row in api("POST", "/hooks", json=event).json()["text"].split("\n") if decided[2].id in row
+    ]
+    assert "rejected" in line
