@@ -43,8 +43,8 @@ class Collected:
 def for_context(request: ContextIn) -> list[Source]:
     has_task = bool(request.task.strip())
     if request.paths and has_task:
-        more = [sections.companions, relevant.relevant, sections.recent_reasons, sections.open_commitments]
-        return [*ALWAYS, *FOR_PATHS, *more]
+        more = [sections.companions, relevant.relevant, sections.written_about_files]
+        return [*ALWAYS, *FOR_PATHS, *more, sections.open_commitments]
     if request.paths:
         return [*ALWAYS, *FOR_PATHS, sections.recent_reasons, sections.companions, sections.notes_on_files]
     if has_task:

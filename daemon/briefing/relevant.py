@@ -8,7 +8,7 @@ from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.search.pipeline import search
 from cortex_memory.daemon.search.ranking import EXACT
 from cortex_memory.daemon.store import read
-from cortex_memory.daemon.text.citations import is_merge
+from cortex_memory.daemon.text.citations import is_merge, without_number
 from cortex_memory.protocol.items import Remark
 from cortex_memory.protocol.limits import clip
 from cortex_memory.protocol.memories import Memory
@@ -16,7 +16,7 @@ from cortex_memory.protocol.search import SearchIn
 
 SQL = load_queries(__name__)
 HITS = 10
-SHARE_OF_BEST = 0.6  # of the best score, which a further hit needs to be in a briefing
+SHARE_OF_BEST = 0.7  # of the best score, which an imported hit needs to be in a briefing
 LINKED_FROM = 3
 SAME_WORDS = 0.85
 TELLING_TITLE_WORDS = 5
@@ -42,7 +42,7 @@ async def relevant(ask: Ask) -> list[Section]:
     hits = [hit for hit in found.hits if hit.confidence != "weak"]
     # A commit that the task names by its sha outscores everything, and so is no measure for the others.
     best = max((hit.score for hit in hits if hit.score < EXACT), default=0)
-    ids = [hit.id for hit in hits if hit.score >= SHARE_OF_BEST * best]
+    ids = [hit.id for hit in hits if hit.origin != "import" or hit.score >= SHARE_OF_BEST * best]
     memories = _worth_reading(await read.by_ids(ask.db, ask.project.id, ids))
     if not memories:
         return [Section("Most relevant", [Remark(title="Nothing recorded bears on this task.")])]
@@ -75,10 +75,15 @@ def _shortened(memory: Memory) -> Memory:
 def _worth_reading(memories: Sequence[Memory]) -> list[Memory]:
     """Without commits that explain nothing, and memories whose words are nearly those of a better one."""
     kept: list[tuple[Memory, set[str]]] = []
+    explained = {without_number(memory.title) for memory in memories if memory.text}
     for memory in memories:
         words = set(re.findall(r"\w+", f"{memory.title} {memory.text}".lower()))
         is_repeat = any(len(words & other) > SAME_WORDS * len(words | other) for _, other in kept)
-        if not is_repeat and not _explains_nothing(memory):
+        # A pull request's merge often has the title of its commit, and none of the reasons.
+        is_bare_twin = (
+            memory.kind == "change" and not memory.text and without_number(memory.title) in explained
+        )
+        if not is_repeat and not is_bare_twin and not _explains_nothing(memory):
             kept.append((memory, words))
     return [memory for memory, _ in kept]
 

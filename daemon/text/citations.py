@@ -20,6 +20,10 @@ def own_number(title: str) -> list[str]:
     return _OWN_NUMBER.findall(title[-40:])
 
 
+def without_number(title: str) -> str:
+    return _OWN_NUMBER.sub("", title).strip()
+
+
 def is_merge(title: str) -> bool:
     """Whether git or a forge wrote this title for a merge."""
     return bool(_MERGE.match(title))

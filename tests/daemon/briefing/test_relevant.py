@@ -65,10 +65,12 @@ def test_only_what_someone_typed_is_searched_and_own_notes_are_not_echoed(inject
 def test_a_briefing_is_not_padded_to_its_budget(cortex):
     import_commits(
         cortex,
-        {"what": "Reconnect first", "why": "The gateway drops idle sockets"},
+        {"what": "Reconnect when the gateway drops sockets", "why": "It drops idle ones"},
+        {"what": "Reconnect when the gateway drops sockets (#7)"},
         *({"what": f"Apply pyupgrade {n}", "why": "This does drop old syntax"} for n in range(20)),
     )
-    assert "Reconnect first" in (text := cortex.context(PROMPT, budget=8000).text)
-    assert "pyupgrade" not in text
+    text = cortex.context(PROMPT, budget=8000).text
+    assert "It drops idle ones" in text
+    assert "pyupgrade" not in text and "#7" not in text
     unrelated = cortex.context("translate the invoices into French and drop them in the post")
     assert unrelated.shown == [] and "Nothing recorded bears on this task." in unrelated.text
