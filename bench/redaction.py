@@ -15,7 +15,7 @@ from pathlib import Path
 from bench.made_up_secrets import samples, survives
 from cortex_memory.protocol.redaction import redact
 
-CORPORA = ["secret_shapes.txt"]
+CORPORA = ["secret_shapes.txt", "secret_shapes_held_out.txt"]
 EACH = 40
 
 

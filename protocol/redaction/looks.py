@@ -47,7 +47,10 @@ _REFERENCE = r"""(?x)
     | \#[a-z]+\Z | \#[\dA-Fa-f]{6}\Z | .{0,80}\[[^\]]{0,40}(?:\w-\w|\\\w)       # #ifdef, a colour, a pattern
     """
 _ELIDED = r"\*\*\*|\.\.\.|…|xxxx|XXXX|\$\{|\{\{|\[REDACTED"
-_FILE_OR_ADDRESS = r"/.*|\d+\.\d+\.\d.*|(?:[\w.-]+/){2,}[\w.-]*|[\w./-]+\.[a-z]{2,4}|[\w.+-]+@[\w-]+\.[a-z.]+"
+_FILE_OR_ADDRESS = (
+    r"/.*|(?:[\w.-]+/){2,}[\w.-]*|[\w./-]+\.[a-z]{2,4}"  # a path, or a host
+    r"|[\w.-]+:\d{2,5}|[\w.+-]+@[\w-]+\.[a-z.]+|\d+\.\d+\.\d.*"  # with a port; mail; a version
+)
 _EXAMPLE = (
     r"(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key|api|access|auth|client|user(?:name)?|name|admin|root"
     r"|my|your|our|the|some|an?|new|old|other|wrong|bad|invalid|test(?:ing)?|example|sample|dummy|fake|mock"
@@ -55,7 +58,8 @@ _EXAMPLE = (
     r"|none|null|nil|true|false|undefined|empty|required|optional|string|boolean|str|text|bearer|basic|not|set|no|yes"
     r"|123(?:45?6?)?|\d(?!\d)|[ _.:;?-])++"
 )
-_CONSTANT = r"[A-Z]+\d?(?:[_-][A-Z]+\d{0,3})+"
+# Names that have digits in them: AWS4-HMAC-SHA256, us-east-1, gpt-4o-mini
+_CONSTANT = r"[A-Z]+\d?(?:[_-][A-Z]+\d{0,3})+|[a-z]+\d?(?:[_.-](?:[a-z]+\d?|\d[a-z]?))+"
 _TECHNICAL = (
     r"(?:sha|md|utf|base|u?int|float|aes|rsa|[hre]s|ed|pkcs|ipv|oauth|http|tls|ssl|ssh|x|\bv)[_-]?\d+|\b0x\w+"
 )
@@ -75,7 +79,7 @@ def look(value: str) -> Look:
         return Look.HARMLESS
     if len(value) < 6 or re.search(r"\s", value) or not re.search("[a-z]", lowered):
         return Look.PLAIN
-    if compiled(_CONSTANT).fullmatch(value) and is_wordy(value):
+    if compiled(_CONSTANT).fullmatch(value):
         return Look.PLAIN
     if re.search(r"[\d!@#$%^&*+?~]", compiled(_TECHNICAL).sub("", lowered)):
         return Look.CHOSEN

@@ -22,7 +22,8 @@ from cortex_memory.protocol.redaction.looks import (
 # Names. A name is found by one of these stems, in lowered text, and then read to both of its ends.
 
 _STEM = re.compile(
-    r"(?:pass|pw|psk|secret|token|key|cred|auth(?!or\b)|bearer|salt|pepper|cookie|sig(?==)|sess|licen|_sk|_pat\b)"
+    r"(?:pass(?!ed|es|ing)|pw|psk|secret|token|key(?!word)|cred|auth(?!ors?\b|ored)"
+    r"|bearer|salt|pepper|cookie|sig(?==)|sess|licen|_sk|_pat\b)"
     r"[a-z0-9_-]{0,40}+"
 )
 _LEAD = r"(?:(?i:api|secret|access|private|auth|signing) |(?<!\\)[\w.-]++)\Z"
@@ -34,12 +35,15 @@ _WHICH = (
 _NO_SECRET = (
     r"(?:\A|_)(?:public|pub|publishable|site|cache|primary|foreign|partition|idempotency|host|object|row"
     r"|socket|gpg|page|pad|bos|eos|unk|next|continuation)_?(?:key|token)(?:_|\Z)"
-    r"|_(?:ids?|name|file|path|dir|url|uri|arn|hash|sha|digest|fingerprint|version|chars)\Z"
+    r"|_(?:ids?|name|file|path|dir|url|uri|arn|hash|sha|digest|fingerprint|version|chars|field"
+    r"|regexp?|pattern|re|label|input|hasher|algorithm|encoding|type|mode|policy|length|size|prompt|error|code)\Z"
 )
 _LEAST_LOOK = {
-    r"(?:passw(?:or)?d|passwort|passphrase|passcode|psk|requirepass|masterauth|secret)\Z": Look.PLAIN,
+    r"(?:passw(?:or)?d|passwort|passphrase|passcode|secret)\Z": Look.PLAIN,
+    r"(?:psk|requirepass|masterauth|rootpw|bindpw)\Z": Look.PLAIN,
     r"(?:api|access|secret|private|signing|encryption|master|account|auth|app)_?key\Z": Look.PLAIN,
     r"(?:\A|_|db|store|key|smtp|bind|admin|root|ssh|user|ftp)(?:pass|pwd?)\Z": Look.CHOSEN,
+    r"(?:\A|_)pass(?:word|wd|phrase)_": Look.CHOSEN,
     r"(?:token|bearer|authorization|credentials?|creds|_auth)\Z": Look.CHOSEN,
     r"(?:\A|_)(?:key|auth|salt|pepper|cookie|sig|sk|pat|licen[cs]e|session)\Z": Look.GENERATED,
     r"(?:\A|_)(?:password|secret|token|\w*key)s?(?:_|\Z)|sess(?:ion)?id\Z": Look.GENERATED,
@@ -47,29 +51,40 @@ _LEAST_LOOK = {
 
 # The ways from a name to its value. Each is tried in turn.
 
+_CLOSE = rf"(?:{QUOTE})?"  # of a name in quotes
 _GAP = r"[ \t]{0,40}+"
 _BREAK = rf"{_GAP}(?:\r?\n|\\n)[-+]?{_GAP}"  # also inside a JSON string, or a diff
 _TYPE = (
-    r"(?:[?!]?: ?(?:&'static )?[\w&.\[\]<>?]{1,40}+(?: \| \w{1,20}+)?(?= ?=)"
-    r"|\[\w{0,20}\]| (?:As )?(?:\[\])?(?i:string|byte|text)| \{ get;[a-z; ]{0,20}\})"
+    r"(?:[?!]?: ?(?:&'static )?[\w&.\[\]<>?]{1,40}+(?: \| \w{1,20}+)?(?= ?=)"  # name: str | None
+    r"|\[\w{0,20}\]| (?:As )?(?:\[\])?(?i:string|byte|text)| \{ get;[a-z; ]{0,20}\})"  # C, Go, VB and C#
 )
 _SIGN = r"(?::=|=>|<-|(?:\?|\|\||\?\?)?=|:(?!:)|：)"
-_OTHER_LINES = rf"(?:{_BREAK}(?:type|description|sensitive)\b[^\n]{{0,100}}+){{0,3}}"
+_YAML_TAG = r"(?: !!\w{1,9}| &\w{1,40}(?= ))?"
+_CONTINUED = rf"(?: [|>]-?| \(| \\)?{_BREAK}"
+_ENTRY_END = r"(?:[,:]|</[\w-]{1,20}>| \{|(?: \w{1,20}=\"\w{1,20}\")?>)?"
+_OTHER_LINES = rf"(?:{_BREAK}(?i:type|description|sensitive|noecho)\b[^\n]{{0,100}}+){{0,3}}{_BREAK}"
+_VALUE_FIELD = rf"{_CLOSE}(?i:[\w:]{{0,9}}value|default){_CLOSE}{_GAP}[:=]{_GAP}"
+_VALUE_TAG = r"<(?:string|[\w-]{0,12}value)>"
+_OPERATOR = rf"{_GAP}(?:\|\||\?\?|\?:|or\b|[=!]==?)"
+_NEXT_ARGUMENT = r",(?: (?:default\w{0,6}|fallback) ?[=:])?"
+_CALL = r"(?:\.(?:unwrap_or|orElse|getOr|[Ee]quals)\w{0,7})?\((?:\|_?\|)?"
+_WHOSE = r"(?: (?:for|of|on|to)(?: [\w.@-]{1,30}){1,3}?)?"
+_IS = r"(?: (?:is|was|to)(?: now)?:?|:)\*{0,2}"
 _WAYS = {
-    # NAME = value; config["name"]: value; name: str = value; the value may stand on the next line
-    "assigned": rf"(?:{QUOTE})?\]?{_TYPE}?{_GAP}{_SIGN}(?:(?: [|>]-?| \(| \\)?{_BREAK}|{_GAP})",
+    # NAME = value; config["name"]: value; name: str = value
+    "assigned": rf"{_CLOSE}\]?{_TYPE}?{_GAP}{_SIGN}{_YAML_TAG}(?:{_CONTINUED}|{_GAP})",
     # name: NAME, then value: ...; <add key="name" value="...">; variable "name" { default = ... }
-    "entry": rf"(?:{QUOTE})?(?:,|</\w{{1,9}}>| \{{)?(?:{_OTHER_LINES}{_BREAK}|{_GAP})"
-    rf"(?:(?:{QUOTE})?(?i:\w{{0,9}}value|default)(?:{QUOTE})?{_GAP}[:=]{_GAP}|<(?:string|value)>)",
+    "entry": rf"{_CLOSE}{_ENTRY_END}(?:{_OTHER_LINES}|{_GAP})(?:{_VALUE_FIELD}|{_VALUE_TAG})",
+    # <name>value</name>
     "element": r"\"?>(?:<!\[CDATA\[)?(?=[^<\n]{1,400}(?:</|\]\]>))",
-    "shell": r":[-=]?(?=[^\s}]{1,200}\})",  # ${NAME:-value}
-    # getenv("NAME", "value"); ENV["NAME"] || "value"; setPassword("value"); password == "value"
-    "in code": rf"(?:{QUOTE})?[\])]{{0,2}}(?:{_GAP}(?:\|\||\?\?|\?:|or\b|[=!]==?)|,(?: default ?[=:])?"
-    rf"|(?:\.(?:unwrap_or|orElse|getOr|[Ee]quals)\w{{0,7}})?\((?:\|_?\|)?)(?:{_BREAK}|{_GAP})",
+    # ${NAME:-value}
+    "shell": r":[-=]?(?=[^\s}]{1,200}\})",
+    # ENV["NAME"] || "value"; password == "value"; getenv("NAME", "value"); setPassword("value")
+    "in code": rf"{_CLOSE}[\])]{{0,2}}(?:{_OPERATOR}|{_NEXT_ARGUMENT}|{_CALL})(?:{_BREAK}|{_GAP})",
     # The password for staging is value; **Token**: value; | NAME | value |
-    "said": rf"(?:{QUOTE})?\*{{0,2}}(?:(?: (?:for|of|on|to)(?: [\w.@-]{{1,30}}){{1,3}}?)?"
-    r"(?: (?:is|was|to)(?: now)?:?|:)\*{0,2}| \|) ",
-    "spaced": rf"(?:{QUOTE})?[ \t]{{1,40}}+",  # --password value; #define NAME "value"; ENV NAME value
+    "said": rf"{_CLOSE}\*{{0,2}}(?:{_WHOSE}{_IS}| \|| ->) ",
+    # --password value; #define NAME "value"; ENV NAME value
+    "spaced": rf"{_CLOSE}[ \t]{{1,40}}+",
 }
 
 # Values.
@@ -88,6 +103,12 @@ _EXPRESSION = r"[-&*!@$:]*+[A-Za-z_]\w*+(?:(?:\??\.|->|::)[A-Za-z_]\w*+|[(\[<{,]
 _VARIABLE = r"[-&*!@$:]*[A-Za-z_]\w*[?*]?"
 
 _REACH = 80  # characters after a name in which a generated value counts, however the two are joined
+_OUT_OF_REACH = r"""\n|, ?["']?\w+["']? ?[=:]"""  # the next line, or field
+# Letters and digits in quotes, before the statement ends: password = Field(default="...")
+_LOOSE_LITERAL = (
+    rf"\A(?:{QUOTE})?[\])\"']{{0,3}}+[^;)]{{0,40}}?"
+    r"""(["'])((?=[^"']*\d)[\w!@#$%^&*+?~-]{8,})\\?\1(?!:)"""
+)
 _NEARBY = r"(?<![\w+/.%~-])[\w+/~-]{20,4000}+={0,2}(?![\w+/=-]|\.\w)"
 # What else is long and random: hashes, ids, public keys, and the one-time answers to a challenge.
 _OTHER_THING = r"(?i)sha\d|md5|hash|digest|ntlm|negotiate|sum|print|commit|public|id\b|ssh-|://"
@@ -106,7 +127,7 @@ def find(text: str, lowered: str) -> Iterator[Span]:
             yield span
             position = span[1]
         else:
-            yield from _nearby(text, position, least)
+            yield from _nearby(text, name, position, least)
             # Of a harmless value that runs on, as in key=key=key=..., only the end is searched for names.
             if assignment := compiled(_WAYS["assigned"] + _BARE).match(text, position):
                 position = max(position, assignment.end() - 50)
@@ -137,6 +158,8 @@ def _value(text: str, name: str, least: Look, way: str, link: re.Match[str]) -> 
     if found := compiled(_QUOTED).match(text, link.end()):
         value = found["value"]
         is_plainly_set = not found["call"] and _sets_quoted(name, way)
+        if "\\" in value and not is_plainly_set:
+            return None  # a pattern, or a test of escapes
         if found["call"] and not compiled(_CONVERSION).search(found["call"]):
             least = Look.GENERATED  # such a call is likelier to look the secret up by this text
     elif way != "in code" and (found := compiled(_BARE).match(text, link.end())):
@@ -203,14 +226,16 @@ def _is_code(value: str, link: str, after: str) -> bool:
     """Whether an unquoted value is an expression or a variable."""
     if is_generated(value):
         return False
-    if value.startswith(("(", "[", "{", "<", "\\", "!0", "!1")):
+    if value.startswith(("(", "[", "{", "<", "\\", "!(", "!0", "!1", "1*")):
         return is_wordy(value) or link.isspace()
     if expression := compiled(_EXPRESSION).match(value):
-        return is_wordy(expression[0]) or (value[:1].isalpha() and ")" in value + after)
+        is_closed = ")" in value + after or "]" in value + after
+        return is_wordy(expression[0]) or (value[:1].isalpha() and is_closed)
     if link == "=" or not compiled(_VARIABLE).fullmatch(value) or not is_wordy(value):
         return False
     ends_statement = after.startswith((",", ";", ")", "}")) and link.strip() in ("=", ":", "=>", ":=")
-    return ends_statement or not value[0].isalpha()
+    is_numbered = value[-2:].isdigit()  # as maple42 is, and variables seldom are
+    return (ends_statement and not is_numbered) or not value[0].isalpha()
 
 
 def _is_label(value: str) -> bool:
@@ -224,17 +249,25 @@ def _is_label(value: str) -> bool:
     return value.istitle()
 
 
-def _nearby(text: str, end: int, least: Look) -> Iterator[Span]:
-    """A generated value soon after a name, where no known way leads to it."""
-    line = text[end : end + _REACH].partition("\n")[0]
+def _nearby(text: str, name: str, end: int, least: Look) -> Iterator[Span]:
+    """A value soon after a name, where no known way leads to it."""
+    line = compiled(_OUT_OF_REACH).split(text[end : end + _REACH], 1)[0]
+    is_telling = least < Look.GENERATED or name.lower().endswith(("_key", "-key"))
+    literal = compiled(_LOOSE_LITERAL).search(line) if is_telling else None
+    if (
+        literal
+        and look(literal[2]) >= max(least, Look.CHOSEN)
+        and not compiled(_OTHER_THING).search(line, 0, literal.start())
+    ):
+        yield end + literal.start(2), end + literal.end(2)
     for near in compiled(r"[\w+/~-]{20,}").finditer(line):
         if compiled(_OTHER_THING).search(line, 0, near.start() + 7):
             return
         found = compiled(_NEARBY).match(text, end + near.start())
         if not found or not is_generated(found[0]):
             continue
-        # In one letter case it may be a sha, unless the name is telling and the value is a literal.
+        # In one letter case it may be a sha or an id, unless the name is telling and a sign points at it.
         is_mixed = found[0] not in (found[0].lower(), found[0].upper())
-        is_literal = line[: near.start()].endswith(('"', "'", "="))
-        if is_mixed or (is_literal and least < Look.GENERATED):
+        is_pointed_at = line[: near.start()].endswith(('"', "'", "=", ": ", "> ", ">"))
+        if is_mixed or (is_telling and is_pointed_at):
             yield found.span()

@@ -79,6 +79,9 @@ HARMLESS = [
     "docker run -u 1000:1000 -p 8080:80 shop",
     "--- PASS: TestLogin2 (0.01s)",
     "PWD=/home/ann/shop2",
+    'OpenAI(api_key=key, model="claude-3-20240229")',
+    'boto3.client("s3", "us-east-1"); ask(api_key, "gpt-4o-mini")',
+    'fetch(token=token, ref="3f786850e387550fdab836ed7e6dc881de23001b")',
 ]
 
 
