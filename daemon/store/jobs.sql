@@ -31,7 +31,8 @@ SET lease = NULL, leased_until = NULL, run_at = greatest(run_at, now() + $4), er
 WHERE project_id = $1 AND kind = $2 AND lease = $3;
 
 -- name: backlog
-SELECT kind, error, run_at <= now() OR coalesce(leased_until > now(), false) AS ready
+-- Not now(), which is earlier than this query's snapshot: a job released in between would seem to be waiting.
+SELECT kind, error, run_at <= clock_timestamp() OR coalesce(leased_until > now(), false) AS ready
 FROM jobs WHERE project_id = $1 AND run_at < 'infinity';
 
 -- name: drop_others
