@@ -21,6 +21,7 @@ EVERYDAY = {
     "status": "running",
     "sync": "recording",
     "search": "finding",
+    "check": "guard",
     "why": "finding",
     "brief": "finding",
     "remember": "recording",

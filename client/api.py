@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import IO, Any, Literal, TypeVar
 
 from cortex_memory.client.connection import Connection, parse, segment
-from cortex_memory.protocol import conversations, curation, documents, facts, limits, teams, trails
+from cortex_memory.protocol import conversations, curation, documents, facts, guard, limits, teams, trails
 from cortex_memory.protocol.drafts import DRAFTS, AnyDraft
 from cortex_memory.protocol.errors import (
     Unavailable,
@@ -107,9 +107,6 @@ class Api(Cortex):
             unknown += self.post("/commits/unknown", {"commits": part}, trails.CommitsOut).commits
         return unknown
 
-    def trails_of(self, ids: Sequence[str]) -> trails.Trails:
-        return self.post("/trails", {"ids": ids}, trails.Trails)
-
     def trails_at(
         self, commits: Iterable[str], marks: Iterable[str] = (), reasoned: bool = False
     ) -> list[trails.Trail]:
@@ -144,6 +141,31 @@ class Api(Cortex):
     def report_documents(self, files: Iterable[documents.ReadFile]) -> None:
         for part in _parts(files, 200):
             self.send("/documents/read", documents.ReadFiles(files=part))
+
+    # The guard. The hook shares the code that judges, and loads no pydantic, so that code takes plain JSON.
+
+    def fingerprinted(self, shas: Sequence[str]) -> guard.Fingerprinted:
+        found = guard.Fingerprinted(missing=[], whole=[])
+        for part in _parts(shas):
+            reply = self.post("/guard/fingerprinted", {"commits": part}, guard.Fingerprinted)
+            found.missing += reply.missing
+            found.whole += reply.whole
+        return found
+
+    def store_footprints(self, commits: list[dict[str, Any]], whole: str | None = None) -> None:
+        self.send("/guard/footprints", {"commits": commits, "whole": whole})
+
+    def evidence(self, question: dict[str, Any]) -> Any:
+        return self.send("/guard/evidence", question).json()
+
+    def findings(self, spotted: list[dict[str, Any]], changed: Sequence[str]) -> list[guard.Finding]:
+        return self.post("/guard/findings", {"spotted": spotted, "changed": changed}, guard.Findings).findings
+
+    def ties(self, ids: Sequence[str], only: Sequence[str] | None = None) -> Any:
+        return self.send("/guard/ties", {"ids": ids, "only": only}).json()
+
+    def culprits(self, losses: list[dict[str, Any]]) -> Any:
+        return self.send("/guard/culprits", {"losses": losses}).json()["culprits"]
 
     # Correcting and linking
 

@@ -4,7 +4,6 @@ Each operation gives data: the daemon's items, with what only this checkout know
 """
 
 import logging
-import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,8 +14,10 @@ from typing import Any
 from cortex_memory.client.api import Api
 from cortex_memory.client.connection import parse
 from cortex_memory.client.git.checkout import find_commit
-from cortex_memory.client.git.runner import GitError, run
-from cortex_memory.client.history import labels
+from cortex_memory.client.git.runner import GitError
+from cortex_memory.client.guard.tree import Tree
+from cortex_memory.client.history import labelling
+from cortex_memory.client.history.checking import check
 from cortex_memory.client.history.register import register_change
 from cortex_memory.client.history.review import review_span
 from cortex_memory.client.history.sync import catch_up, sync
@@ -34,10 +35,9 @@ from cortex_memory.protocol.search import ContextOut, SearchOut
 from cortex_memory.protocol.traces import traces
 from cortex_memory.protocol.wire import Reply, cleaned, masked_fields
 
-__all__ = ["register_change", "sync"]  # whole operations, which `history` holds with their git work
+__all__ = ["check", "register_change", "sync"]  # whole operations, which `history` holds with their git work
 
 log = logging.getLogger(__name__)
-_MOST_VERSIONS = 100  # files of one note whose versions are recorded
 
 
 # Recording
@@ -50,31 +50,28 @@ def remember(workspace: Workspace, kind: str, **fields: Any) -> Written:
         fields.setdefault("branch", workspace.branch())
     if fields.get("paths"):
         fields["paths"] = workspace.locate(fields["paths"], notices)
-        fields["anchors"] = _file_versions(workspace, fields["paths"])
+        fields["anchors"] = _anchors(workspace, fields, notices)
     memory = workspace.client.write_or_spool(kind, **fields)
     if not memory:  # otherwise the daemon's reply says it
         notices += upkeep.masked(masked_fields(cleaned(fields)))
     return Written(project=workspace.project, memory=memory, notices=notices)
 
 
-def _file_versions(workspace: Workspace, paths: Sequence[str]) -> list[dict[str, str]]:
-    """The version of each file, as anchors. It tells later readers what has changed since."""
-    if not (root := workspace.root):
+def _anchors(workspace: Workspace, fields: dict[str, Any], notices: list[str]) -> list[dict[str, str]]:
+    if not workspace.root:
         return []
-    inside = (path for path in paths if not re.search(r'^[/"]|^\.\./|\n', path))
-    files = [path for path in inside if os.path.isfile(root / path)][:_MOST_VERSIONS]  # noqa: PTH113
-    try:
-        blobs = run(root, "hash-object", "--stdin-paths", lines=files).split() if files else []
-    except GitError as error:
-        log.info("Saved without file versions: %s", error)
-        return []
-    return [{"type": "path", "value": path, "detail": blob} for path, blob in zip(files, blobs, strict=False)]
+    from cortex_memory.client.history.anchoring import anchors  # its parser is slow to load
+
+    words = "\n".join(str(fields.get(name) or "") for name in ("title", "body", "choice", "context"))
+    with Tree(workspace.root, workspace.client.settings.home) as tree:
+        return anchors(tree, fields["paths"], words, notices)
 
 
 def edit(workspace: Workspace, ref: str, *, paths: Sequence[str] | None = None, **change: Any) -> Memory:
     """`change` has the other fields of `POST /memories/{id}/edit`."""
     if paths is not None:
         change["paths"] = workspace.locate(paths, [])
+        change["anchors"] = _anchors(workspace, change, [])
     return workspace.client.act("edit", ref, **change)
 
 
@@ -85,11 +82,11 @@ def search(
     workspace: Workspace, query: str, *, paths: Sequence[str] | None = None, **fields: Any
 ) -> SearchOut:
     catch_up(workspace)
-    located = [workspace.relative(path) for path in paths or ()]
+    located = [workspace.relative(workspace.file_of(path)) for path in paths or ()]
     # `now` carries this machine's offset, in which "yesterday" is read.
     found = workspace.client.search(query, paths=located, now=datetime.now().astimezone(), **fields)
     try:
-        labels.attach(workspace, found.hits)
+        labelling.attach(workspace, found.hits)
     except CortexError as error:
         found.notices.append(f"The hits were not checked against this checkout: {error}")
     return found
@@ -106,16 +103,20 @@ def brief(
     """What to know for a task or some files, labelled and still within the budget."""
     catch_up(workspace)
     notices: list[str] = []
+    asked = workspace.locate(paths or (), notices)
     briefing = workspace.client.context(
         task,
-        paths=workspace.locate(paths or (), notices),
+        paths=[workspace.file_of(place) for place in asked],
         budget=budget,
         branch=workspace.branch(),
         worktree=workspace.root and str(workspace.root),
         **asker,
     )
     briefing.notices += notices
-    _label_advice(workspace, [entry for entry in briefing.items if isinstance(entry, Item)])
+    items = [entry for entry in briefing.items if isinstance(entry, Item)]
+    elsewhere = labelling.about_other_lines(workspace, items, asked)
+    briefing.items = [entry for entry in briefing.items if entry.id not in elsewhere]
+    _label_advice(workspace, [item for item in items if item.id not in elsewhere])
     return briefings.repacked(briefing, budget)
 
 
@@ -144,7 +145,7 @@ def _label_advice(workspace: Workspace, items: Sequence[Item]) -> None:
     notes = [item for item in items if item.kind in ("decision", "knowledge")]
     reasons = [item for item in items if item.kind == "change" and item.origin != "import"]
     try:
-        labels.attach(workspace, notes + reasons)
+        labelling.attach(workspace, notes + reasons)
     except CortexError as error:
         log.info("Not checked against this checkout: %s", error)
 
@@ -174,7 +175,7 @@ def recall(workspace: Workspace, ref: str) -> Recalled:
         workspace.client.use(item.id)
     squashed_with = []
     with suppress(GitError):
-        labels.attach(workspace, [item])
+        labelling.attach(workspace, [item])
         if workspace.root and item.sha and ref != item.id and (sha := find_commit(workspace.root, ref)):
             trails = workspace.client.trails_at([sha], reasoned=True)
             squashed_with = [trail.memory for trail in trails if trail.memory.id != item.id]

@@ -12,6 +12,7 @@ from cortex_memory.client.api import Api
 from cortex_memory.client.git.checkout import current_branch, find_root, repositories_below
 from cortex_memory.client.git.runner import GitError, ask
 from cortex_memory.home.settings import Settings, load_settings
+from cortex_memory.protocol import places
 from cortex_memory.protocol.errors import Invalid
 
 
@@ -73,13 +74,20 @@ class Workspace:
                 return candidate.relative_to(self.root).as_posix()
         return path
 
+    def file_of(self, place: str) -> str:
+        """Of `FILE:FIRST-LAST` or `FILE:SYMBOL`. A file whose own name looks like those stays whole."""
+        is_a_file = any(os.path.lexists(folder / place) for folder in (self.cwd, self.root) if folder)
+        return place if is_a_file else places.split(place)[0]
+
     def locate(self, paths: Iterable[str], notices: list[str]) -> list[str]:
         """As `relative`, and `core.py` is understood as `src/app/core.py` if only that file ends so."""
         located = []
-        for path in map(self.relative, paths):
+        for place in paths:
+            file = self.file_of(place)
+            path = self.relative(file)
             if self.root and not os.path.lexists(self.root / path):
                 path = _meant(self.root, path, notices)
-            located.append(path)
+            located.append(path if file == place else f"{path}:{places.split(place)[1]}")
         return list(dict.fromkeys(located))
 
 

@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from cortex_memory.protocol.drafts import AnchorIn
 from cortex_memory.protocol.facts import Merge
 from cortex_memory.protocol.items import Item
 from cortex_memory.protocol.memories import Memory
@@ -24,6 +25,7 @@ class EditIn(Request):
     title: Filled | None = None
     body: str | None = None
     paths: Paths | None = None
+    anchors: list[AnchorIn] = []
     tags: list[Name] | None = None
     fields: dict[str, Any] = Field(default={}, description="The kind's own fields, as a write names them.")
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
 
-from cortex_memory.protocol import limits
+from cortex_memory.protocol import limits, places
 from cortex_memory.protocol.memories import NOT_IN_FORCE, AnchorType, Origin, usual_spelling
 from cortex_memory.protocol.redaction import MASK, clean, holds_credential
 from cortex_memory.protocol.redaction.files import without_secret_files
@@ -46,6 +46,12 @@ def _predicate(text: str) -> str:
     return _term(re.sub(r"[_-]|(?<=[a-z])(?=[A-Z][a-z])", " ", text).lower())
 
 
+def _forbidden(texts: list[str]) -> list[str]:
+    if len(texts) > 100 or any("\n" in text or limits.size(text) > 200 for text in texts):
+        raise ValueError("give at most 100 texts, each on one line and of at most 200 bytes")
+    return texts
+
+
 def _deadline(value: Any) -> Any:
     return re.sub(r"^\d{4}-\d\d-\d\d$", r"\g<0>T23:59:59", value) if isinstance(value, str) else value
 
@@ -61,6 +67,18 @@ class AnchorIn(Request):
     type: AnchorType
     value: Name
     detail: Name | None = Field(default=None, description="For a path, its blob hash when written.")
+
+
+def split_places(paths: list[str], anchors: list[AnchorIn]) -> tuple[list[str], list[AnchorIn]]:
+    """`a.py:10-20` becomes the path `a.py` and an anchor. A path that has an anchor of its own is a file."""
+    known = {(anchor.type, anchor.value) for anchor in anchors}
+    files, anchors = [], list(anchors)
+    for place in paths:
+        file, spot = (place, "") if ("path", place) in known else places.split(place)
+        files.append(file)
+        if spot and ("lines", f"{file}:{spot}") not in known:
+            anchors.append(AnchorIn(type="lines", value=f"{file}:{spot}"))
+    return list(dict.fromkeys(files)), anchors
 
 
 class Draft(Request):
@@ -164,7 +182,13 @@ class NoteIn(Draft):
     key: Name | None = Field(default=None, description="A second write with this key revises the first.")
     title: Filled
     body: str = ""
-    paths: Paths = []
+    paths: Paths = Field(default=[], description="Folders, FILE, FILE:FIRST-LAST or FILE:SYMBOL.")
+
+    @model_validator(mode="after")
+    def _placed(self) -> Self:
+        if self.paths:
+            self.paths, self.anchors = split_places(self.paths, self.anchors)
+        return self
 
     def values(self) -> dict[str, Any]:
         values = super().values()
@@ -183,6 +207,9 @@ class DecisionIn(NoteIn):
     choice: Prose = ""
     alternatives: Lines = []
     consequences: Prose = ""
+    forbid: Annotated[Lines, AfterValidator(_forbidden)] = Field(
+        default=[], description="Literal texts that new code under `paths` must not hold."
+    )
     status: Annotated[str, AfterValidator(_decision_status)] = Field(
         default="accepted", description="accepted, proposed (it binds nobody) or rejected (a dead end)."
     )

@@ -25,6 +25,7 @@ class Marks(Reply):
     personal: bool | None = own("It comes from the user's own scope.")
     checkout: Label | None = Field(default=None, description="Null where no checkout was looked at.")
     checkout_detail: str | None = Field(default=None, description="Which branch, or by which commit and why.")
+    place: str | None = own("Where its lines are in the checkout, as FILE:FIRST-LAST.")
     checkout_commit: str | None = Field(default=None, description="What changed, reverted or removed it.")
 
 

@@ -11,13 +11,20 @@ from cortex_memory.protocol.wire import Reply
 Kind = Literal["change", "knowledge", "decision", "feature", "fact", "commitment", "episode"]
 Origin = Literal["agent", "user", "import", "model", "hook"]
 Retired = Literal["superseded", "archived", "forgotten", "proposed"]
-AnchorType = Literal["path", "symbol", "commit", "patch", "entity"]
+AnchorType = Literal["path", "symbol", "commit", "patch", "entity", "lines"]
 
 # Each kind's own fields, and what they hold when a write leaves them out.
 OWN_FIELDS: dict[str, dict[str, Any]] = {
     "change": {"repository": "", "sha": None, "decisions": [], "risks": [], "git_note": None},
     "knowledge": {"category": "note"},
-    "decision": {"context": "", "choice": "", "alternatives": [], "consequences": "", "progress": None},
+    "decision": {
+        "context": "",
+        "choice": "",
+        "alternatives": [],
+        "consequences": "",
+        "progress": None,
+        "forbid": None,
+    },
     "feature": {"progress": "planned", "remaining": []},
     "fact": {"subject": "", "predicate": "", "object": "", "many": False, "ended": False},
     "commitment": {"progress": "open", "due": None},
@@ -27,7 +34,16 @@ NOT_IMPORTED = ("agent", "user", "model", "hook")
 WRITTEN = ("agent", "user")  # the origins of what someone chose to write down
 FOCUS = "focus"  # the key of the commitment that says what is being worked on
 PERSONAL = "_personal"  # the project whose memories join every other project's briefings
-_PROSE_FIELDS = ("context", "choice", "alternatives", "consequences", "decisions", "risks", "remaining")
+_PROSE_FIELDS = (
+    "context",
+    "choice",
+    "alternatives",
+    "consequences",
+    "forbid",
+    "decisions",
+    "risks",
+    "remaining",
+)
 # The statuses of a decision that binds nobody. An accepted one has no `progress`, and so is "active".
 NOT_IN_FORCE = ("proposed", "rejected", "unclear")
 FINISHED = ("done", "dropped", "shipped", "complete", "completed", "cancelled")
@@ -105,6 +121,7 @@ class Memory(Reply):
     choice: str | None = own()
     alternatives: list[str] | None = own()
     consequences: str | None = own()
+    forbid: list[str] | None = own()
     progress: str | None = own()
     remaining: list[str] | None = own()
     subject: str | None = own()

@@ -29,7 +29,10 @@ def fill(cortex):
     shown = {"subagent": "", "event": "prompt", "subject": "", "text": "A note", "tokens": 2, "shown": []}
     shown |= {"settled": [], "compacted": False, "at": "2026-03-02T00:00:00Z"}
     unread = {"start": 0, "length": 5, "reason": "It only thought.", "retry_at": shown["at"]}
+    finding = {"kind": "undoes-fix", "memory_id": change.id, "path": "pay.py", "line": 3, "base": "abc1235"}
+    finding |= {"at": shown["at"], "reminded": True, "taken_back": False, "wrong": False}
     others = lines(
+        {"record": "finding", "session_id": "s1", **finding},
         {"record": "injection", "session_id": "s1", "n": 1, **shown},
         {"record": "link", "source": change.id, "target": new.id, "type": "implements"},
         {"record": "alias", "type": "path", "alias": "billing.py", "value": "pay.py"},

@@ -8,9 +8,10 @@ import typer
 from cortex_memory.cli.shared import Json, Project, warn
 from cortex_memory.client import operations, remembering
 from cortex_memory.client.git.commits import find_reverts
-from cortex_memory.client.history.sync import catch_up
+from cortex_memory.client.guard import background
+from cortex_memory.client.history.sync import catch_up, catch_up_with_history
 from cortex_memory.client.workspace import Workspace
-from cortex_memory.protocol.errors import Unavailable
+from cortex_memory.protocol.errors import Invalid, Unavailable
 from cortex_memory.protocol.limits import MEMORY_BYTES
 from cortex_memory.protocol.memories import PERSONAL
 from cortex_memory.protocol.reasons import Written
@@ -18,7 +19,12 @@ from cortex_memory.protocol.render import upkeep
 from cortex_memory.protocol.render.text import printable
 
 Personal = Annotated[bool, typer.Option("--personal", help="Use your own scope, which all projects see.")]
-About = Annotated[list[str] | None, typer.Option("--path", help="A file or folder it is about. Repeatable.")]
+About = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--path", help="What it is about: a folder, FILE, FILE:FIRST-LAST or FILE:SYMBOL. Repeatable."
+    ),
+]
 At = Annotated[str | None, typer.Option(metavar="DATE", help="When it became true. Default: now.")]
 
 
@@ -29,6 +35,10 @@ def remember(
         typer.Option(help="decision, gotcha, dead-end, pattern or note."),
     ] = None,
     paths: About = None,
+    forbid: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="A text that new code under --path must not hold. Repeatable."),
+    ] = None,
     at: At = None,
     supersedes: Annotated[
         str | None, typer.Option(metavar="ID", help="The memory that this one replaces.")
@@ -45,7 +55,11 @@ def remember(
     if words == "-":
         # Enough for a byte-order mark and one byte past the limit, so that a longer text is refused.
         words = sys.stdin.buffer.read(MEMORY_BYTES + 4).decode("utf-8-sig", "replace")
-    fields = remembering.read(words, kind)
+    fields = remembering.read(words, kind or ("decision" if forbid else None))
+    if forbid and fields["kind"] != "decision":
+        raise Invalid("Only a decision can forbid a text. Give --kind decision, or leave --forbid out.")
+    if forbid:
+        fields["forbid"] = forbid
     with scope(project, personal) as workspace:
         record(workspace, as_json, paths=paths, at=at, supersedes=supersedes, **fields)
 
@@ -81,9 +95,13 @@ def register(
 def sync(hook: Annotated[str | None, typer.Option(hidden=True)] = None) -> None:
     """Catch up with new and rewritten commits.
 
-    Reasons move to amended, rebased and squashed commits, and to renamed files.
+    Reasons move to amended, rebased and squashed commits, and to renamed files. It returns once the guard
+    knows all of the history.
     """
     with Workspace.open(start=not hook) as workspace:
+        if hook == background.HOOK_NAME:
+            catch_up_with_history(workspace)
+            return
         if hook:
             # A commit that was just made here is about to be registered, so it is not imported.
             # A revert cannot wait: until it is known, agents are given what it undid.

@@ -13,7 +13,8 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from cortex_memory.cli.shared import Project, warn
-from cortex_memory.client.git.checkout import work_trees
+from cortex_memory.client.git.checkout import find_commit, work_trees
+from cortex_memory.client.history.fingerprinting import fill_soon
 from cortex_memory.client.history.importing import import_git
 from cortex_memory.client.history.sync import catch_up
 from cortex_memory.client.importers import jsonl, mcp_memory
@@ -92,6 +93,9 @@ def import_history(workspace: Workspace, revision: str | None = None, limit: int
     masked = masked_among(report.masked, "commit")
     print(f"Imported {report.imported:,} commits into {workspace.project}{known}.{masked}")
     warn(f"Refused {refusal}" for refusal in report.refused)
+    tip = find_commit(workspace.require_root(), revision or "HEAD")
+    if tip and not limit and (notice := fill_soon(workspace, tip)):
+        print(notice)
 
 
 @import_.command("docs")

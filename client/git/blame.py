@@ -56,10 +56,11 @@ def _formatting_only(root: Path, entries: dict[str, re.Match[str]]) -> set[str]:
             for sha, entry in entries.items()
             if (previous := _PREVIOUS.search(entry[0]))
             and (before := read(f"{previous[1]}:{previous[2]}"))
-            and _plain(before) == _plain(read(f"{sha}:{entry[3]}") or "")
+            and b"\0" not in before
+            and _plain(before) == _plain(read(f"{sha}:{entry[3]}") or b"")
         }
 
 
-def _plain(text: str) -> bytes:
+def _plain(text: bytes) -> bytes:
     """A text without what formatters alter: spacing, the kind of quote, and commas before a bracket."""
-    return re.sub(rb",(?=[)\]}])", b"", text.encode().translate(_STYLE, b" \t\r\n;"))
+    return re.sub(rb",(?=[)\]}])", b"", text.translate(_STYLE, b" \t\r\n;"))

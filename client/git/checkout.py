@@ -40,6 +40,11 @@ def current_branch(root: Path, timeout: float | None = None) -> str | None:
     return ref.removeprefix("refs/heads/") if ref and ref.startswith("refs/heads/") else None
 
 
+def is_partial(root: Path) -> bool:
+    """Whether the clone was made with `--filter`, so that reading old files would download them."""
+    return bool(ask(root, "config", "--get-regexp", r"^remote\..*\.promisor$"))
+
+
 def is_rebasing(root: Path) -> bool:
     return _rebased_ref(root) is not None
 

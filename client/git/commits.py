@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from cortex_memory.client.git.checkout import git_path
-from cortex_memory.client.git.runner import ask, records, run, stream
+from cortex_memory.client.git.checkout import is_partial
+from cortex_memory.client.git.head import GitFiles
+from cortex_memory.client.git.runner import records, run, stream
 
 MAX_FILES = 500
 REVERTS = re.compile(r"This reverts commit ([0-9a-f]{7,64})")
@@ -86,10 +87,9 @@ def read_commits(root: Path, shas: Iterable[str], *options: str) -> Generator[Co
     """The commits named, in that order, as git produces them. Those not in this clone are passed over."""
     if not (shas := list(shas)):
         return
-    edges = git_path(root, "shallow")
-    shallow = set(edges.read_text().split()) if edges.is_file() else set()
+    shallow = GitFiles(root).cut_off
     # Comparing contents would make a partial clone download every version of every file.
-    renames = "-M100%" if ask(root, "config", "--get-regexp", r"^remote\..*\.promisor$") else "-M"
+    renames = "-M100%" if is_partial(root) else "-M"
     args = ["-z", "--name-status", renames, "-l1000", "--ignore-missing", "--no-walk=unsorted", "--stdin"]
     with closing(stream(root, "log", _FORMAT, *args, *options, lines=shas)) as output:
         yield from _parse(records(output, b"\0"), shallow)

@@ -38,7 +38,7 @@ class Patch:
     def added(self) -> dict[str, list[range]]:
         """For each file, the runs of lines that were written, counted from 0."""
         return {
-            _unquote(name[1]): [
+            unquote(name[1]).removeprefix("b/"): [
                 range(int(start) - 1, int(start) - 1 + int(count or 1))
                 for start, count in _HUNK.findall(hunks)
                 if count != "0"
@@ -79,7 +79,8 @@ def _edited(hunks: str, signs: str) -> list[str]:
     return ["".join(line.split()) for line in hunks.split("\n") if line and line[0] in signs]
 
 
-def _unquote(name: str) -> str:
+def unquote(name: str) -> str:
+    """A path as a diff's header gives it."""
     if name.startswith('"'):
         name = codecs.decode(name[1:-1].encode(), "unicode_escape").encode("latin-1").decode(errors="replace")
-    return name.removeprefix("b/")
+    return name

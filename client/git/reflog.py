@@ -7,10 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cortex_memory.client.git.checkout import git_path
+from cortex_memory.client.git.head import REPORTED
 from cortex_memory.client.git.runner import ask
-
-# In the git directory. The post-rewrite hook appends lines to it: `amend` or `rebase`, the old sha, the new.
-REPORTED = "cortex-rewrites"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ import re
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -120,6 +119,8 @@ def stream(
     cwd: Path, *args: str, lines: Iterable[str] | None = None, timeout: float | None = None
 ) -> Generator[bytes, None, None]:
     """Git's output, piece by piece. `lines` are its input. Closing the generator ends git."""
+    import tempfile  # slow to load, and the hook after an edit does without
+
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
         given.writelines(os.fsencode(line) + b"\n" for line in lines or ())
         given.seek(0)
@@ -164,27 +165,31 @@ def ask(cwd: Path, *args: str, timeout: float | None = None) -> str | None:
         return None
 
 
-def records(pieces: Iterable[bytes], separator: bytes, limit: int = 4 << 20) -> Iterator[str]:
+def records(pieces: Iterable[bytes], separator: bytes) -> Iterator[str]:
+    return (record.decode(errors="replace") for record in raw_records(pieces, separator))
+
+
+def raw_records(pieces: Iterable[bytes], separator: bytes, limit: int = 4 << 20) -> Iterator[bytes]:
     """Split a stream at `separator`. Of a record longer than `limit` bytes, the middle is dropped."""
     rest = b""
     for piece in pieces:
         *whole, rest = (rest + piece).split(separator)
-        yield from (record.decode(errors="replace") for record in whole)
+        yield from whole
         if len(rest) > limit + len(separator):
             rest = rest[:limit] + rest[-len(separator) :]
     if rest:
-        yield rest.decode(errors="replace")
+        yield rest
 
 
 @contextmanager
-def object_reader(cwd: Path) -> Iterator[Callable[[str], str | None]]:
-    """A function from a name such as `HEAD:README.md` to its text, served by one git however often called.
+def object_reader(cwd: Path) -> Iterator[Callable[[str], bytes | None]]:
+    """A function from a name such as `HEAD:README.md` to its bytes, served by one git however often called.
 
-    A missing object gives None; a folder, or a file of over 2 MB, gives an empty text.
+    A missing object gives None. A folder, or a file of over 2 MB, gives one NUL, as if it were binary.
     """
     with _started(cwd, ("cat-file", "--batch"), subprocess.PIPE, subprocess.DEVNULL) as process:
 
-        def read(name: str) -> str | None:
+        def read(name: str) -> bytes | None:
             assert process.stdin and process.stdout
             if "\n" in name:
                 return None
@@ -195,8 +200,7 @@ def object_reader(cwd: Path) -> Iterator[Callable[[str], str | None]]:
                     size, data = int(header[2]), b""
                     for start in range(0, size + 1, 2 << 20):
                         data = process.stdout.read(min(size + 1 - start, 2 << 20))
-                    readable = header[1] != b"tree" and size < 2 << 20
-                    return data[:-1].decode(errors="replace") if readable else ""
+                    return data[:-1] if header[1] != b"tree" and size < 2 << 20 else b"\0"
             return None
 
         yield read

@@ -20,29 +20,33 @@ class Position:
     reflog: int = 0  # and the length of its reflog
     imported: str | None = None  # HEAD when commits were last imported
     main: str | None = None  # the main line's tip when documents were last read
+    caught_up: str | None = None  # the state of git's files when a sync last left nothing to do
     branches: list[str] = field(default_factory=list)  # those that have been checked out here
 
 
 def load(workspace: Workspace) -> Position:
-    file = _file(workspace)
-    return Position(**json.loads(file.read_bytes())) if file.exists() else Position()
+    try:
+        return Position(**json.loads(beside(workspace, ".json").read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):  # a crash may have emptied it
+        return Position()
 
 
 @contextmanager
 def advancing(workspace: Workspace, wait: float) -> Iterator[Position]:
     """One sync at a time in a work tree. The position is saved only if the block succeeds."""
     try:
-        with FileLock(_file(workspace).with_suffix(".lock"), timeout=wait):
+        with FileLock(beside(workspace, ".lock"), timeout=wait):
             before = load(workspace)
             position = replace(before)
             yield position
             if position != before:
-                write_private(_file(workspace), json.dumps(asdict(position)))
+                write_private(beside(workspace, ".json"), json.dumps(asdict(position)))
     except Timeout:
         raise Conflict(f"Another sync of {workspace.root} is running. Try again when it ends.") from None
 
 
-def _file(workspace: Workspace) -> Path:
+def beside(workspace: Workspace, suffix: str) -> Path:
+    """A file that belongs to this work tree, project and server."""
     settings = workspace.client.settings
     name = hashlib.sha256(repr((settings.server, workspace.project, workspace.root)).encode()).hexdigest()
-    return settings.home / "sync" / f"{name[:16]}.json"
+    return settings.home / "sync" / f"{name[:16]}{suffix}"

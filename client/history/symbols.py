@@ -33,15 +33,26 @@ def find_definition(lines: Sequence[str], symbol: str) -> range | None:
     return min(extents, key=lambda found: (found[0], -len(found[1])))[1] if extents else None
 
 
-def definitions_named_in(source: str, symbols: Sequence[str], title: str, text: str) -> list[range]:
-    """What a note is about: its `symbols`, else its names that look like code, else its title's words."""
-    lines = source.split("\n")
-    code = [quoted or word for quoted, word in _CODE_WORD.findall(f"{title} {text[:10_000]}")]
-    for names in (symbols, code, re.findall(r"\w{3,}", title)):
-        wanted = [name for name in dict.fromkeys(names) if re.split(r"\.|::", name)[-1] in source][:20]
-        if found := [run for name in wanted if (run := find_definition(lines, name))]:
-            return found
-    return []
+def by_look(text: bytes, symbol: str) -> range | None:
+    return find_definition(text.decode("utf-8-sig", errors="replace").split("\n"), symbol)
+
+
+def mentions_code(words: str) -> bool:
+    return bool(_CODE_WORD.search(words))
+
+
+def defined_names(words: str, text: bytes) -> list[str]:
+    """The names in `words` that look like code, as send() and max_wait do, and that `text` defines."""
+    names = dict.fromkeys((quoted or word).strip(".:") for quoted, word in _CODE_WORD.findall(words[:10_000]))
+    source = text.decode("utf-8-sig", errors="replace")
+    present = [name for name in names if name and last_part(name) in source][:20]
+    lines = source.split("\n") if present else []
+    return [name for name in present if find_definition(lines, name)]
+
+
+def last_part(symbol: str) -> str:
+    """`send` of `Client.send`."""
+    return re.split(r"\.|::", symbol)[-1]
 
 
 def _extent(lines: Sequence[str], start: int) -> range:

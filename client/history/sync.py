@@ -10,13 +10,15 @@ from cortex_memory.client.git import checkout
 from cortex_memory.client.git.branches import on_local_branches
 from cortex_memory.client.git.commits import Commit, find_reverts, list_commits
 from cortex_memory.client.git.diffs import capped_diff
+from cortex_memory.client.git.head import GitFiles
 from cortex_memory.client.git.reflog import Report, Step, read_reflog, reflog_length, reports
-from cortex_memory.client.history import importing
-from cortex_memory.client.history.position import Position, advancing
+from cortex_memory.client.guard.tree import Tree
+from cortex_memory.client.history import fingerprinting, importing
+from cortex_memory.client.history.position import Position, advancing, load
 from cortex_memory.client.history.rewrites import Lineage, Rewrites
 from cortex_memory.client.importers.documents.following import follow_documents
 from cortex_memory.client.workspace import Workspace
-from cortex_memory.protocol.errors import CortexError
+from cortex_memory.protocol.errors import CortexError, NotFound
 from cortex_memory.protocol.trails import Move, Trail
 
 log = logging.getLogger(__name__)
@@ -35,8 +37,11 @@ class SyncReport:
 def sync(
     workspace: Workspace, *, thorough: bool = True, imports: bool = True, wait: float = 120
 ) -> SyncReport:
-    """Follow rewrites, then import new commits. Unless `thorough`, only what is new since the last sync."""
+    """Follow rewrites, then import and fingerprint commits. Unless `thorough`, only those that are new."""
     root, report = workspace.require_root(), SyncReport()
+    state = GitFiles(root).state()
+    if not thorough and load(workspace).caught_up == state:  # as before most calls, so it runs no git
+        return report
     with advancing(workspace, wait) as position:
         head, length = checkout.find_commit(root), reflog_length(root)
         if not head:
@@ -56,6 +61,13 @@ def sync(
                 else _import_since(workspace, head, position.imported)
             )
             report.imported, report.refused, position.imported = done.imported, done.refused, head
+        has_all = position.imported == head
+        if not thorough and not checkout.is_rebasing(root):
+            fingerprinting.keep_up(workspace, head, whole=has_all)
+        if imports and has_all:
+            position.caught_up = state
+    if thorough:  # outside the lock, since it may take minutes
+        fingerprinting.fill(workspace, head)
     return report
 
 
@@ -70,11 +82,28 @@ def catch_up(workspace: Workspace, *, imports: bool = True, wait: float = 5) -> 
     return True
 
 
+def catch_up_with_history(workspace: Workspace) -> None:
+    """What the guard has done in the background. A history that was never imported is not read unasked."""
+    catch_up(workspace, wait=60)
+    with Tree(workspace.require_root(), workspace.client.settings.home) as tree:
+        if tree.head and is_imported(workspace, tree):
+            fingerprinting.fill(workspace, tree.head, wait=False)
+
+
+def is_imported(workspace: Workspace, tree: Tree) -> bool:
+    """Whether the oldest commit is, since an import starts with the newest."""
+    try:
+        return not tree.ancestors or bool(workspace.client.memory(tree.ancestors.oldest))
+    except NotFound:
+        return False
+
+
 def tell_about(workspace: Workspace, commit: Commit) -> None:
     """Report what a newly registered commit renames and reverts, and the marks by which to follow it."""
     try:
         _follow(workspace, [Step(commit.sha, fresh=True)], [])
         workspace.client.follow(reverts=find_reverts(workspace.require_root(), [commit.sha]))
+        fingerprinting.send(workspace, workspace.client.fingerprinted([commit.sha]).missing)
     except CortexError as error:
         log.info("Left to the next sync: %s", error)
 

@@ -34,10 +34,10 @@ class Files:
         """The live ones that `which` picks."""
         return await read.find(self.db, self.project_id, replace(which, ids=self.ids, live=True), limit=limit)
 
-    async def cautions(self) -> Cautions:
+    async def cautions(self, risks: int = 20) -> Cautions:
         db, project_id = self.db, self.project_id
         labels = every_spelling("gotcha"), every_spelling("failed_attempt")
-        rows = await db.fetch(SQL["cautions"], project_id, self.ids, *labels)
+        rows = await db.fetch(SQL["cautions"], project_id, self.ids, *labels, risks)
         ids = list({id for row in rows for id in (row["id"], row["revert"]) if id})
         known = {
             item.id: item for item in await read.items(db, project_id, await read.by_ids(db, project_id, ids))
@@ -47,6 +47,9 @@ class Files:
             if id not in known:  # purged just now
                 continue
             item = known[id].model_copy(update={"point": point})
+            # A change that stands reverted is only an attempt, and one that came back is none.
+            if item.kind == "change" and bool(item.reverted_by) != (point == "outcome"):
+                continue
             if point == "decided":
                 found.decisions.append(item)
             elif point == "risk":

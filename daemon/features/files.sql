@@ -20,28 +20,25 @@ SELECT ARRAY(
 );
 
 -- name: cautions
--- Of the memories $2: the newest few that decide something, warn of something, or tell of a failure.
+-- Of the memories $2: the newest few that decide something, warn of something, or may tell of a failure.
+-- A revert that was reverted is no attempt, and nor is a merge: they tell of git, not of the code.
 WITH live AS (
-    SELECT id, kind, status, at, fields, (
-        SELECT source FROM links revert
-        WHERE (revert.project_id, revert.target, revert.type) = ($1, m.id, 'reverts') AND NOT EXISTS (
-            SELECT FROM links WHERE (project_id, target, type) = ($1, revert.source, 'reverts')
-        )
-        LIMIT 1
+    SELECT id, kind, status, title, at, fields, (
+        SELECT source FROM links WHERE (project_id, target, type) = ($1, m.id, 'reverts') ORDER BY source LIMIT 1
     ) AS revert
     FROM memories m WHERE project_id = $1 AND id = ANY($2) AND retired IS NULL
 )
 (
     SELECT 'decided' AS point, id, revert FROM live
-    WHERE (kind = 'decision' AND status = 'active' OR fields -> 'decisions' <> '[]') AND revert IS NULL
+    WHERE kind = 'decision' AND status = 'active' OR fields -> 'decisions' <> '[]'
     ORDER BY kind <> 'decision', at DESC, id LIMIT 20
 ) UNION ALL (
-    SELECT 'risk', id, revert FROM live
-    WHERE (fields ->> 'category' = ANY($3) OR fields -> 'risks' <> '[]') AND revert IS NULL
-    ORDER BY at DESC, id LIMIT 20
+    SELECT 'risk', id, revert FROM live WHERE fields ->> 'category' = ANY($3) OR fields -> 'risks' <> '[]'
+    ORDER BY at DESC, id LIMIT $5
 ) UNION ALL (
     SELECT 'outcome', id, revert FROM live
-    WHERE fields ->> 'category' = ANY($4) OR revert IS NOT NULL OR kind = 'decision' AND status = 'rejected'
+    WHERE fields ->> 'category' = ANY($4) OR kind = 'decision' AND status = 'rejected'
+        OR revert IS NOT NULL AND title !~ '^(Revert "|Merge )'
     ORDER BY at DESC, id LIMIT 10
 );
 

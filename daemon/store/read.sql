@@ -28,12 +28,26 @@ LEFT JOIN LATERAL (
     WHERE m.retired IS NULL AND (other.at, other.id) > (m.at, m.id) AND other.at <= coalesce($4::timestamptz, 'infinity')
     ORDER BY other.at DESC LIMIT 1
 ) newer ON true
--- A revert that was itself reverted does not count.
+-- A revert does not count once it was reverted, or a later commit has undone most of it in its main file.
 LEFT JOIN LATERAL (
     SELECT other.* FROM links l,
-    LATERAL (SELECT id, title, body, fields, at FROM memories WHERE project_id = $1 AND id = l.source LIMIT 1) other
+    LATERAL (SELECT id, key, title, body, fields, at FROM memories WHERE project_id = $1 AND id = l.source LIMIT 1) other
     WHERE l.project_id = $1 AND l.target = m.id AND l.type = 'reverts'
         AND other.at <= coalesce($4::timestamptz, 'infinity')
         AND NOT EXISTS (SELECT FROM links WHERE project_id = $1 AND target = l.source AND type = 'reverts' OFFSET 0)
+        AND NOT EXISTS (
+            SELECT FROM (
+                SELECT * FROM footprints WHERE project_id = $1 AND sha = other.key
+                ORDER BY cardinality(removed) DESC, path LIMIT 1
+            ) undone, LATERAL (
+                SELECT added FROM footprints
+                WHERE project_id = $1 AND path = undone.path AND at > undone.at
+                    AND at <= coalesce($4::timestamptz, 'infinity') AND added && undone.removed
+                    AND (removed && undone.added OR cardinality(undone.removed) > 5)
+                OFFSET 0
+            ) later
+            WHERE (SELECT count(*) FROM unnest(undone.removed) line WHERE line = ANY(later.added))
+                >= 0.6 * cardinality(undone.removed)
+        )
     ORDER BY other.at DESC LIMIT 1
 ) revert ON true;

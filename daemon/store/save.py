@@ -45,6 +45,7 @@ async def save_all(
         except CortexError as refusal:
             outcomes.append(refusal)
     ended = await write.apply(batch.steps)
+    await write.forget_places(batch.placed_anew)
     await write.anchor(batch.anchors)
     return [ended.get(done.id, done) if isinstance(done, Memory) else done for done in outcomes]
 
@@ -59,6 +60,7 @@ class _Batch:
     keys: dict[tuple[str, str | None], str] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
     anchors: list[AnchorRow] = field(default_factory=list)
+    placed_anew: list[str] = field(default_factory=list)
 
     def know(self, memory: Memory) -> None:
         self.memories[memory.id] = memory
@@ -90,6 +92,8 @@ class _Batch:
         if memory is not current:
             request_id = None if draft.request_id in self.requests else draft.request_id or None
             self._step(Step(current, memory, "revised" if current else "created", request_id=request_id))
+        if current and "paths" in draft.model_fields_set:
+            self.placed_anew.append(memory.id)
         self.anchors += [(memory.id, anchor.type, anchor.value, anchor.detail) for anchor in draft.anchors]
         return memory
 

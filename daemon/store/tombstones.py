@@ -31,6 +31,13 @@ async def scrubber(write: Write) -> scrubbing.Scrubber:
     return scrubbing.Scrubber(row["digest"] for row in rows)
 
 
+async def purged_commits(write: Write, shas: Sequence[str]) -> set[str]:
+    if not write.project.epoch:  # nothing was ever purged
+        return set()
+    by_mark = {digest("key", "change", sha): sha for sha in shas}
+    return {by_mark[row["digest"]] for row in await write.db.fetch(_FIND, write.project.id, list(by_mark))}
+
+
 async def barred(write: Write, drafts: Sequence[AnyDraft], deliberate: bool) -> list[bool]:
     """For each draft, whether it was purged. Someone who writes it again on purpose may."""
     if not write.project.epoch:  # nothing was ever purged

@@ -100,6 +100,11 @@ class Write:
             await passages.replace(self.db, self.project.id, list(reworded.values()))
             self.jobs.add("embed")
 
+    async def forget_places(self, ids: Sequence[str]) -> None:
+        """For memories whose paths are given anew."""
+        if ids:
+            await self.db.execute(SQL["drop_places"], self.project.id, ids)
+
     async def anchor(self, anchors: Iterable[AnchorRow]) -> None:
         if distinct := {anchor[:3]: anchor for anchor in anchors}:
             await self.db.execute(SQL["anchors"], self.project.id, *zip(*distinct.values(), strict=True))

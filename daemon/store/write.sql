@@ -25,6 +25,9 @@ DELETE FROM anchors a USING memories m
 WHERE a.project_id = $1 AND a.memory_id = ANY($2) AND a.type = 'path'
     AND (m.project_id, m.id) = ($1, a.memory_id) AND a.value <> ALL(m.paths);
 
+-- name: drop_places
+DELETE FROM anchors WHERE project_id = $1 AND memory_id = ANY($2) AND type || '' = 'lines';
+
 -- name: anchors
 INSERT INTO anchors (project_id, memory_id, type, value, detail)
 SELECT $1, * FROM unnest($2::text[], $3::text[], $4::text[], $5::text[])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cortex_memory.client.git.checkout import git_path
-from cortex_memory.client.git.reflog import REPORTED
+from cortex_memory.client.git.head import REPORTED
 from cortex_memory.integrations.wiring.edits import Block, Edit, WholeFile
 from cortex_memory.integrations.wiring.launch import Launch
 from cortex_memory.integrations.wiring.plan import Site

@@ -6,13 +6,13 @@ from cortex_memory.client import operations
 from cortex_memory.mcp_shim.call import Call
 from cortex_memory.mcp_shim.tool import Tool
 from cortex_memory.protocol.limits import KB, clip
-from cortex_memory.protocol.render import answers, briefings, items, upkeep
+from cortex_memory.protocol.render import answers, briefings, guard, items, upkeep
 
 MAX_HITS = 20
 LESSONS = ["pattern", "failed_attempt"]
 MAX_BUDGET = 8000  # tokens; clients set larger replies aside in a file
 
-Paths = Annotated[list[str] | None, "Files or folders it is about"]
+Paths = Annotated[list[str] | None, "Folder, FILE, FILE:10-20 or FILE:SYMBOL"]
 WorkedOn = Annotated[list[str] | None, "Files you work on"]
 Supersedes = Annotated[str | None, "Id that this replaces"]
 
@@ -59,11 +59,13 @@ def add_decision(
     paths: Paths = None,
     supersedes: Supersedes = None,
     status: Annotated[str | None, "proposed or rejected, if not accepted"] = None,
+    forbid: Annotated[tuple[str, ...] | None, "Texts that new code under paths must not hold"] = None,
 ) -> str:
     """Record a design decision that later work should respect. Write in English.
     The reply lists the nearest decisions: supersede any that it replaces."""
     words = {"context": context, "choice": choice, "alternatives": alternatives, "consequences": consequences}
-    return call.write("decision", title=title, paths=paths, supersedes=supersedes, status=status, **words)
+    more = {"paths": paths, "supersedes": supersedes, "status": status, "forbid": forbid}
+    return call.write("decision", title=title, **words, **more)
 
 
 def supersede(call: Call, old: list[str], by: str, undo: bool = False) -> str:
@@ -145,6 +147,11 @@ def recall(
     return answers.paged(operations.recall(call.workspace, ref).text, page)
 
 
+def check_changes(call: Call, base: Annotated[str | None, "Also check commits since this one"] = None) -> str:
+    """Before committing: do your changes undo a fix, repeat a reverted change or break a rule?"""
+    return guard.checked(operations.check(call.workspace, base=base), for_agent=True)
+
+
 def _search(call: Call, query: str, **options: Any) -> str:
     return answers.search(operations.search(call.workspace, query, **options))
 
@@ -160,5 +167,6 @@ TOOLS = [
     Tool(get_patterns),
     Tool(check_feature_exists),
     Tool(recall),
+    Tool(check_changes),
     Tool(supersede, writes=True),
 ]

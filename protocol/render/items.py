@@ -86,6 +86,8 @@ def _facts(item: Memory | Hit) -> list[str]:
     facts = [item.category or item.kind]
     if item.sha:
         facts.append(item.sha[:10])
+    if isinstance(item, Marks) and item.place:
+        facts.append(one_line(item.place))
     facts.append(f"{item.at.astimezone():%Y-%m-%d}")
     if item.status not in ("active", OUTDATED):  # the first goes without saying, and the second is a mark
         facts.append(item.status)

@@ -72,7 +72,7 @@ def test_remember_records_each_kind_anchored_as_a_tools_note_is(cli, repo, corte
     cli("remember", "Tests live in pay", "--kind", given, "--path", "pay.py")
     [note] = cortex.memories(kind=[kind]).memories
     assert (note.title, note.category, note.branch) == ("Tests live in pay", category, "main")
-    assert cortex.trails_of([note.id]).trails[0].blobs == {"pay.py": repo.git("rev-parse", "HEAD:pay.py")}
+    assert cortex.ties([note.id])["ties"][0]["blobs"] == {"pay.py": repo.git("rev-parse", "HEAD:pay.py")}
 
 
 def test_a_guessed_fact_keeps_the_users_words_and_says_what_it_ends(cli, cortex):

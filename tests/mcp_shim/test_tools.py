@@ -6,7 +6,7 @@ from tests.repos import Repo
 from tests.shims import Shim
 
 DEFAULT = """register_change add_knowledge add_decision upsert_feature search_knowledge get_recent_changes
-get_project_context get_patterns check_feature_exists recall supersede"""
+get_project_context get_patterns check_feature_exists recall check_changes supersede"""
 
 
 def test_the_tool_list_is_small_flat_and_needs_no_daemon(tmp_path):

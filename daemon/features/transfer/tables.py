@@ -37,10 +37,12 @@ CARRIED = {
     "session": Table("sessions", on_conflict=SQL["session_has_grown"]),
     "message": Table("messages"),
     "injection": Table("injections", shared=SQL["injection_quotes_this_project_only"]),
+    "finding": Table("findings"),
     "use": Table("uses"),
     "tombstone": Table("tombstones"),
 }
 DERIVED = {"headings", "passages", "recall_state", "comparisons"}  # rebuilt from what is carried
+FROM_GIT = {"fingerprinted", "footprints"}  # clients notice that they are missing, and send them again
 TRANSIENT = {"jobs", "claims"}
 OF_THE_STORE = {"projects", "events"}  # a backup keeps them, and a merge moves the audit log
 

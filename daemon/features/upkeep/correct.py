@@ -10,7 +10,7 @@ from cortex_memory.daemon.store.filters import Filter
 from cortex_memory.daemon.store.write import Write
 from cortex_memory.protocol import limits
 from cortex_memory.protocol.curation import EditIn, Superseded, editable
-from cortex_memory.protocol.drafts import DRAFTS
+from cortex_memory.protocol.drafts import DRAFTS, split_places
 from cortex_memory.protocol.errors import Conflict, Invalid
 from cortex_memory.protocol.memories import Memory
 from cortex_memory.protocol.wire import explain
@@ -27,7 +27,12 @@ async def edit(write: Write, memory: Memory, change: EditIn) -> Memory:
             f"{memory.id} is at revision {memory.revision}, not {change.revision}: it was changed after "
             "you read it, so nothing was saved. Read it again, and repeat your edit."
         )
-    values = change.model_dump(exclude_unset=True, exclude={"revision", "fields"})
+    values = change.model_dump(exclude_unset=True, exclude={"revision", "fields", "anchors"})
+    if change.paths and memory.kind != "change":
+        values["paths"], anchors = split_places(change.paths, change.anchors)
+        if anchors:  # the page sends the same paths again, and knows nothing of their lines
+            await write.forget_places([memory.id])
+            await write.anchor((memory.id, each.type, each.value, each.detail) for each in anchors)
     values |= _own_fields(memory, change.fields, values)
     edited = memory.model_copy(update=values)
     size = limits.size(edited.title + edited.text)

@@ -43,6 +43,14 @@ WITH logged AS (
 ), named AS (
     DELETE FROM aliases WHERE project_id = $1
         AND EXISTS (SELECT FROM unnest($3::text[]) sought WHERE strpos(alias || E'\n' || value, sought) > 0)
+), fingerprints AS (
+    DELETE FROM footprints WHERE project_id = $1 AND (
+        sha IN (SELECT value FROM anchors WHERE project_id = $1 AND memory_id = ANY($2) AND type = 'commit')
+        OR EXISTS (SELECT FROM unnest($3::text[]) sought WHERE strpos(path, sought) > 0)
+    )
+), raised AS (
+    DELETE FROM findings WHERE project_id = $1
+        AND EXISTS (SELECT FROM unnest($3::text[]) sought WHERE strpos(path, sought) > 0)
 ), rebuilt AS (
     UPDATE projects SET epoch = epoch + 1 WHERE project_id = $1
 )

@@ -134,7 +134,7 @@ def test_one_git_reads_many_objects(repo):
     repo.commit("One", {"a b": "text\n", "big": "x" * 5_000_000, "dir/c": ""})
     with runner.object_reader(repo.path) as read:
         names = ("big", "no such", "a b", "dir", "dir/c")
-        assert [read(f"HEAD:{name}") for name in names] == ["", None, "text\n", "", ""]
+        assert [read(f"HEAD:{name}") for name in names] == [b"\0", None, b"text\n", b"\0", b""]
 
 
 @pytest.mark.parametrize(

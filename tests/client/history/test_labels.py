@@ -2,8 +2,9 @@ import pytest
 
 from cortex_memory.client import operations
 from cortex_memory.client.git import runner
+from cortex_memory.client.guard.labels import Labeller
+from cortex_memory.client.guard.tree import Tree
 from cortex_memory.client.history import position
-from cortex_memory.client.history.labels import verdicts as judged
 from cortex_memory.client.history.register import register_change
 from cortex_memory.client.history.sync import catch_up
 
@@ -111,19 +112,71 @@ def test_a_note_is_about_the_symbols_that_it_names(workspace, repo, cortex, chan
     assert standing(note).label == "gone"
 
 
-def test_ten_memories_cost_three_git_calls(workspace, repo, cortex, monkeypatch):
+def test_labels_and_the_commits_that_they_name_cost_no_git_call(workspace, repo, cortex, monkeypatch):
     shas = [repo.commit("Edit", {f"{n % 3}.py": f"value = {n}\n"}) for n in range(10)]
+    operations.sync(workspace)
+    operations.search(workspace, "Edit")
+    monkeypatch.setattr(runner, "_started", lambda *args: pytest.fail(f"git {args[1]}"))
+    hits = {hit.sha: hit for hit in operations.search(workspace, "Edit", limit=10).hits}
+    assert [hits[sha].checkout_commit for sha in shas] == [*shas[3:], None, None, None]
+
+
+def test_a_commit_that_was_never_fingerprinted_is_read_on_the_spot(workspace, repo, cortex):
+    shas = [repo.commit("Edit", {"a.py": f"value = {n}\n"}) for n in range(2)]
     ids = [cortex.register_change(repository="r", sha=sha[:12], what="Edit").id for sha in shas]
-    calls, started = [], runner._started
-    monkeypatch.setattr(runner, "_started", lambda *args: calls.append(args) or started(*args))
-    labels = verdicts(workspace, ids)
-    assert [labels[id].by for id in ids] == [*shas[3:], None, None, None]
-    assert len(calls) == 3
+    assert [verdicts(workspace, ids)[id].label for id in ids] == ["changed", "current"]
+
+
+def test_a_change_log_a_formatter_and_a_move_to_another_file_change_nothing(workspace, repo, standing):
+    call = "def send(body):\n    check(body)\n    return post(body, timeout=30, retries='none')\n"
+    repo.commit("Start", {"net.py": "import os\n"})
+    repo.commit("Send", {"net.py": "import os\n" + call, "CHANGES.rst": "- Sends\n"})
+    change = register_change(workspace, what="Send", why="We must").memory
+    repo.commit("Release", {"CHANGES.rst": "- Version 2 sends\n"})
+    assert said(standing(change)) == "current"
+    wrapped = call.replace(
+        "(body, timeout=30, retries='none')", '(\n  body,\n  timeout=30,\n  retries="none",\n)'
+    )
+    repo.commit("Format", {"net.py": "import os\n" + wrapped})
+    assert said(standing(change)) == "current"
+    repo.commit("Unformat", {"net.py": "import os\n" + call})
+    repo.commit("Split", {"net.py": "import os\n", "sending.py": call})
+    assert said(standing(change)) == "current"
+
+
+def test_a_note_follows_its_lines_and_is_stale_once_its_symbol_is_gone(workspace, repo, change, standing):
+    lines = operations.remember(workspace, "knowledge", title="Slow", paths=["net.py:7-8"]).memory
+    symbol = operations.remember(
+        workspace, "decision", title="fetch() never retries", paths=["net.py"]
+    ).memory
+    assert lines.paths == ["net.py"]
+    repo.commit("Move", {"net.py": None, "web.py": "import os\nimport re\n" + MINE})
+    assert [standing(note).place for note in (lines, symbol)] == ["web.py:9-10", "web.py:8-10"]
+    removal = repo.commit("Drop fetching", {"web.py": MINE.partition("\n\n")[0]})
+    assert said(standing(symbol)) == f"gone by {removal[:10]}: Drop fetching (fetch no longer exists)"
+    assert standing(lines).label == "changed"
+
+
+def test_lines_that_came_over_http_are_found_in_the_version_of_their_day(cortex, repo, change, standing):
+    note = cortex.write("knowledge", title="Slow", paths=["net.py:L2-L3"])
+    repo.write("net.py", "import os\n" + MINE)
+    assert (note.paths, standing(note).place) == (["net.py"], "net.py:3-4")
+
+
+def test_a_change_that_came_back_after_its_revert_is_no_dead_end(workspace, repo, cortex, change):
+    repo.git("revert", "--no-edit", change.sha)
+    operations.sync(workspace)
+    assert [attempt.memory.id for attempt in cortex.cautions(["net.py"]).attempts] == [change.id]
+    repo.env["GIT_COMMITTER_DATE"] = "2099-01-01T00:00:00Z"
+    repo.commit("Wait longer after all", {"net.py": MINE})
+    operations.sync(workspace)
+    assert (cortex.cautions(["net.py"]).attempts, cortex.item(change.id).reverted_by) == ([], None)
 
 
 def verdicts(workspace, ids):
-    found = workspace.client.trails_of(ids)
-    return judged(workspace.root, found, position.load(workspace).branches)
+    with Tree(workspace.root, workspace.client.settings.home) as tree:
+        labeller = Labeller(tree, workspace.client.ties(ids), lambda: position.load(workspace).branches)
+        return labeller.verdicts(workspace.client.culprits)
 
 
 def said(verdict):

@@ -31,7 +31,7 @@ def wordings(cortex):
 def test_every_project_table_is_carried_or_declared(daemon):
     query = "SELECT table_name FROM information_schema.columns WHERE column_name = 'project_id'"
     carried = {"memories", *(table.name for table in tables.CARRIED.values())}
-    named = carried | tables.DERIVED | tables.TRANSIENT | tables.OF_THE_STORE
+    named = carried | tables.DERIVED | tables.FROM_GIT | tables.TRANSIENT | tables.OF_THE_STORE
     assert {row[0] for row in daemon.sql(query)} == named, "name each table in daemon/transfer/tables.py"
 
 
