@@ -104,7 +104,7 @@ def documents(
         bool, typer.Option("--dry-run", help="Say what each file would give, and store nothing.")
     ] = False,
 ) -> None:
-    """Import decision records, instructions for agents and other Markdown. Later edits are taken in too."""
+    """Import decision records and agent instructions. It reads other Markdown too, and later edits."""
     with Workspace.open() as workspace:
         report = import_docs(workspace, dry_run=dry_run)
         if not dry_run:

@@ -156,5 +156,7 @@ def test_a_store_of_a_released_schema_opens_whole(dump, dsn, tmp_path):
             ("Use Redis", "superseded"),
             ("Use Postgres", "active"),
         }
-        assert all(filling.rows(daemon, "shop").values())
+        empty = {table for table, held in filling.rows(daemon, "shop").items() if not held}
+        with zipfile.ZipFile(dump) as saved_tables:  # a table that was added since may be empty
+            assert empty.isdisjoint(saved_tables.namelist())
         assert cortex.write("knowledge", title="Written today").revision == 1
