@@ -70,11 +70,20 @@ class Settings(BaseSettings):
     )
     llm_model: str | None = Field(default=None, description="The model's name on that server.")
     llm_key: str | None = Field(default=None, repr=False, description="That server's API key.")
+    llm_window: int = Field(
+        default=8000, ge=4000, description="That model's context in tokens, for the local agent."
+    )
     llm_daily_tokens: int = Field(
         default=200_000,
         ge=0,
         lt=2**62,
         description="What the daemons of one database may spend on that model in a day (UTC).",
+    )
+    discord_token: str | None = Field(
+        default=None, repr=False, description="The bot's token, for `cortex agent --discord`."
+    )
+    discord_users: str | int | list[str | int] = Field(
+        default="", description="The ids of the Discord users whom that bot obeys, between commas."
     )
     mcp_http_port: int = Field(default=9000, ge=1, le=65535, description="The port of `cortex mcp --http`.")
     mcp_token: str | None = Field(
