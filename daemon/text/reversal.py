@@ -6,6 +6,7 @@ Those are left to the writer, who is shown the nearest decisions.
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from cortex_memory.daemon.text.wording import READ_CHARS, content, stems
 
@@ -51,6 +52,7 @@ class Statement:
     """It says "raise", "lower" or the like."""
 
 
+@lru_cache(maxsize=8192)  # each new note is compared with the same few thousand
 def read_statement(title: str, choice: str = "") -> Statement:
     title = " ".join(title[:READ_CHARS].split())
     turned_down = [stems(found[1] or found[2]) for found in _TURNED_DOWN.finditer(title)]
