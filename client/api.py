@@ -107,6 +107,9 @@ class Api(Cortex):
             unknown += self.post("/commits/unknown", {"commits": part}, trails.CommitsOut).commits
         return unknown
 
+    def trails_of(self, ids: Sequence[str]) -> trails.Trails:
+        return self.post("/trails", {"ids": ids}, trails.Trails)
+
     def trails_at(
         self, commits: Iterable[str], marks: Iterable[str] = (), reasoned: bool = False
     ) -> list[trails.Trail]:
@@ -166,6 +169,9 @@ class Api(Cortex):
 
     def culprits(self, losses: list[dict[str, Any]]) -> Any:
         return self.send("/guard/culprits", {"losses": losses}).json()["culprits"]
+
+    def stats(self, since: str | None = None) -> guard.Stats:
+        return self.get("/stats", guard.Stats, since=parse(Listing, since=since).since)
 
     # Correcting and linking
 

@@ -113,10 +113,10 @@ def brief(
         **asker,
     )
     briefing.notices += notices
-    items = [entry for entry in briefing.items if isinstance(entry, Item)]
-    elsewhere = labelling.about_other_lines(workspace, items, asked)
-    briefing.items = [entry for entry in briefing.items if entry.id not in elsewhere]
-    _label_advice(workspace, [item for item in items if item.id not in elsewhere])
+    try:
+        briefing.items = labelling.briefing(workspace, briefing.items, asked)
+    except CortexError as error:
+        log.info("Not checked against this checkout: %s", error)
     return briefings.repacked(briefing, budget)
 
 
@@ -141,11 +141,8 @@ def review(workspace: Workspace, span: str) -> Review:
 
 
 def _label_advice(workspace: Workspace, items: Sequence[Item]) -> None:
-    """Imported commit messages are plain history, and checking old ones would walk all of it."""
-    notes = [item for item in items if item.kind in ("decision", "knowledge")]
-    reasons = [item for item in items if item.kind == "change" and item.origin != "import"]
     try:
-        labelling.attach(workspace, notes + reasons)
+        labelling.attach(workspace, [item for item in items if labelling.is_advice(item)])
     except CortexError as error:
         log.info("Not checked against this checkout: %s", error)
 

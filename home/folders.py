@@ -18,6 +18,13 @@ def default_cache() -> Path:
     return Path("/var/cache/cortex") if _is_root() else user_data_path("cortex-memory-cache")
 
 
+def machine() -> str:
+    """The name by which a claim says whose folders it speaks of."""
+    import socket
+
+    return socket.gethostname()
+
+
 def _is_root() -> bool:
     """Postgres runs as an unprivileged account, which cannot enter root's home folder."""
     return os.name == "posix" and os.geteuid() == 0

@@ -11,6 +11,7 @@ from cortex_memory.protocol.trails import Bulk
 from cortex_memory.protocol.wire import Name, Reply, Request
 
 FindingKind = Literal["undoes-fix", "repeats-reverted", "breaks-rule", "touches-risk", "missing-companion"]
+Outcome = Literal["open", "taken-back", "explained", "ignored", "noted", "wrong"]
 Role = Literal["fix", "small", "revert", "deleted", "other"]
 Numbers = list[Annotated[int, Field(ge=0, lt=2**63)]]
 Path = Annotated[Name, AfterValidator(clean)]
@@ -194,3 +195,28 @@ class Checked(Findings):
     @property
     def fails(self) -> bool:
         return not all(finding.hint for finding in self.findings)
+
+
+# What came of it
+
+
+class Injected(Reply):
+    moment: str
+    times: int
+    tokens: int
+
+
+class Raised(Reply):
+    kind: str
+    raised: int = 0
+    outcomes: dict[Outcome, int] = {}
+
+
+class Stats(Reply):
+    conversations: int = Field(description="Those in which hooks ran.")
+    tokens: int = Field(description="That hooks put before agents.")
+    moments: list[Injected]
+    findings: list[Raised]
+    shown: int = Field(description="Memories that hooks named.")
+    opened: int = Field(description="Memories that someone opened.")
+    shown_and_opened: int

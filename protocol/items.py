@@ -47,6 +47,10 @@ class Remark(Reply):
     title: str
     at: datetime | None = Field(default=None, description="When what it tells of happened.")
     section: str | None = None
+    # By these a checkout can tell that a warning is out of date.
+    about: str | None = own("The id of a change on another branch.")
+    worktree: str | None = own()
+    machine: str | None = own()
 
 
 Entry = Annotated[Item | Remark, Field(discriminator="kind")]

@@ -75,6 +75,9 @@ class ClaimIn(Request):
     agent: Name | None = None
     branch: Name | None = None
     worktree: Name | None = None
+    machine: Name | None = Field(
+        default=None, description="The host name of the machine that has `worktree`."
+    )
     minutes: int = Field(
         default=30, ge=0, le=1440, description="0 releases the paths, or all if none is given."
     )
@@ -86,6 +89,7 @@ class Claim(Reply):
     agent: str | None
     branch: str | None
     worktree: str | None
+    machine: str | None = None
     at: datetime
     expires_at: datetime
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cortex_memory.cli.shared import Json, show, warn
+from cortex_memory.cli.shared import Json, Project, show, warn
 from cortex_memory.client import operations
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.errors import Invalid
@@ -40,3 +40,17 @@ def check(
         warn(found.notices)
     if strict and found.fails:
         raise typer.Exit(1)
+
+
+def stats(
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="Count from this date or time.")] = None,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """Show what the hooks cost, and what came of it.
+
+    Tokens by moment, what became of each finding, and how many memories were opened.
+    """
+    with Workspace.open(project=project) as workspace:
+        found = workspace.client.stats(since)
+    show(found, as_json, guard.stats(found))

@@ -18,7 +18,9 @@ class Change(NamedTuple):
     skipped: dict[str, str]  # by path, why
 
 
-def read_change(tree: Tree, paths: Iterable[str], base: str | None, end: str | None = None) -> Change:
+def read_change(
+    tree: Tree, paths: Iterable[str], base: str | None, end: str | None = None, most: int = MOST_FILES
+) -> Change:
     """From the commit `base`, or from nothing, to the commit `end`, `INDEX`, or else the files on disk."""
     old: dict[str, Source] = {}
     new: dict[str, Source] = {}
@@ -28,8 +30,8 @@ def read_change(tree: Tree, paths: Iterable[str], base: str | None, end: str | N
         if sort_of(path) == "ignored":
             skipped[path] = "generated, vendored or a change log"
             continue
-        if files >= MOST_FILES or size > _MOST_BYTES:
-            skipped[path] = f"past the limit of {MOST_FILES} files or {_MOST_BYTES >> 20} MB"
+        if files >= most or size > _MOST_BYTES:
+            skipped[path] = f"past the limit of {most} files or {_MOST_BYTES >> 20} MB"
             continue
         after = tree.on_disk(path) if end is None else tree.stored(f"{end}:{path}")
         reason = why_unreadable(after or b"")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from cortex_memory.client.guard.fingerprints import Source, is_rewrapped
+from cortex_memory.client.guard.fingerprints import Source, fingerprints_of, is_rewrapped
 
 NAME = re.compile(rb"[A-Za-z_\x80-\xff][\w\x80-\xff]*")
 _MOST_PAIRS = 20  # lines of one shape that are tried as the earlier form of a line
@@ -67,6 +67,12 @@ class Edit:
     def vanished(self) -> set[bytes]:
         """The names that the file no longer has."""
         return set(NAME.findall(self.before.code)).difference(NAME.findall(self.after.code))
+
+    @property
+    def traces(self) -> set[int]:
+        """All that a finding's evidence could hold. A rule about a comment goes by the whole line."""
+        lines = set(self.written.text.split(b"\n")).difference(self.before.text.split(b"\n"))
+        return self.fingerprints.union(fingerprints_of([line.strip() for line in lines]))
 
     @property
     def fingerprints(self) -> set[int]:

@@ -138,6 +138,10 @@ class Source:
         """Those of the lines `first` to `last` of the file."""
         return range(bisect_left(self.numbers, first), bisect_left(self.numbers, last + 1))
 
+    def numbers_of(self, span: range) -> tuple[int, int]:
+        """The first and the last line of some indexes. A gap is the line that follows it."""
+        return self.number_near(span.start), self.number_near(max(span.start, span.stop - 1))
+
     def number_near(self, index: int) -> int:
         """The line's number, or that of the last line if `index` is past it."""
         if not self.lines:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from cortex_memory.client.guard.edits import Block, Edit
 from cortex_memory.client.guard.files import is_code
-from cortex_memory.client.guard.fingerprints import uncommented
+from cortex_memory.client.guard.fingerprints import fingerprints_of, uncommented
 from cortex_memory.client.guard.hunks import unpacked
 from cortex_memory.client.guard.tree import Tree
 from cortex_memory.client.guard.undoing import Fix, undoing
@@ -88,7 +88,7 @@ def _new_lines_with(text: bytes, edit: Edit, edits: Sequence[Edit]) -> Iterator[
         before = [line.strip() for line in edit.before.text.split(b"\n") if text in line]
         now = [(n, line.strip()) for n, line in enumerate(edit.written.text.split(b"\n"), 1) if text in line]
         if len(now) > len(before):
-            yield from ((number, -number) for number, line in now if line not in before)
+            yield from ((number, fingerprints_of([line])[0]) for number, line in now if line not in before)
         return
     moved_in = {value for other in edits if other is not edit for value in other.lost}
     for block in edit.blocks:

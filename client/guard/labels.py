@@ -76,6 +76,8 @@ class Labeller:
         for tie in self.ties if self.tree.head else ():
             if not in_time():
                 break
+            if tie["kind"] == "episode":  # it tells what happened, which stays so
+                continue
             outcome = self._of_change(tie) if tie["commits"] else self._of_note(tie)
             if isinstance(outcome, _Doubt):
                 doubts.append(outcome)
@@ -103,6 +105,8 @@ class Labeller:
             return Verdict(
                 "reverted", f"by {revert['sha'][:10]}: {one_line(revert['reason'])}", revert["sha"]
             )
+        if not footprints and not tie["paths"]:  # a merge: the commits that it brought speak of the code
+            return None
         if is_kept:  # it put no line in: it removed some, or changed only comments or binary files
             had_files = any(each["role"] != "deleted" for each in footprints)
             if had_files and not self._any_exists(tie["paths"]):
@@ -301,5 +305,5 @@ def _symbol_is_gone(loss: _Loss) -> bool:
 def _place(loss: _Loss) -> str | None:
     if not loss.source or not loss.subject.spot:
         return None
-    found = subjects.line_numbers(subjects.spans(loss.subject, loss.source), loss.source)
-    return subjects.place(loss.source.path, *found[0]) if found else None
+    found = subjects.spans(loss.subject, loss.source)
+    return subjects.place(loss.source.path, *loss.source.numbers_of(found[0])) if found else None

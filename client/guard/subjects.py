@@ -167,13 +167,6 @@ def spans(subject: Subject, source: Source) -> list[range]:
     return [range(min(span.start for span in found), max(span.stop for span in found))] if found else []
 
 
-def line_numbers(found: Iterable[range], source: Source) -> list[tuple[int, int]]:
-    """The first and last line of each span. A gap is the line that follows it."""
-    return [
-        (source.number_near(span.start), source.number_near(max(span.start, span.stop - 1))) for span in found
-    ]
-
-
 def place(path: str, first: int, last: int) -> str:
     return f"{path}:{first}-{last}" if last > first else f"{path}:{first}"
 
@@ -192,7 +185,7 @@ def by_lines(tree: Tree, found: Json, path: str, wanted: Sequence[tuple[int, int
         about = [each for name in known_as for each in in_file(tree, tie, name, source, tree.has)]
         if not about:
             continue
-        lines = line_numbers((span for each in about for span in spans(each, source)), source)
+        lines = [source.numbers_of(span) for each in about for span in spans(each, source)]
         if wanted:
             lines = [(a, b) for a, b in lines if any(a <= last and first <= b for first, last in wanted)]
         if lines or wanted or tie["revert"]:  # a dead end in code that has gone is of no use to any reader

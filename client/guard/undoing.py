@@ -116,7 +116,7 @@ class _Comparison:
             return False
         if fix.stated and sort_of(edit.path) == "code":
             return len(self.new) <= taken
-        if len(self.new) > len(self.restored):  # something else takes its place
+        if len(self.new) > len(self.restored) + len(self.old) - taken:  # something else takes its place
             return False
         # With no word from its author, a commit that added a function or an import is taken for a feature.
         return fix.stated or not any(_DEFINITION.match(edit.before.text_at(index)) for index in self.taken)
@@ -151,7 +151,14 @@ class _Comparison:
             if balance[value] > 0 and value in self.changed:
                 balance[value] -= 1
                 restored.append(value)
-        return _Part(hunk, taken, restored, blocks)
+        # A block that only happens to lie near is another matter.
+        own = [
+            block
+            for block in blocks
+            if any(index in block.old for index in taken.values())
+            or any(after.fingerprints[index] in restored for index in block.new)
+        ]
+        return _Part(hunk, taken, restored, own or blocks)
 
     def _loses_the_point(self) -> bool:
         """The tokens that the commit brought to its lines are gone, and those that it found there remain.

@@ -6,7 +6,7 @@ WHERE project_id = $1 AND session_id = $2 AND subagent = $3 AND NOT compacted
 
 -- name: in_context
 -- A memory that has been reworded since is news again.
-SELECT event, subject, tokens, array(
+SELECT event, subject, tokens, at, array(
     SELECT unnest(settled)
     EXCEPT SELECT id FROM memories WHERE project_id = $1 AND id = ANY(shown) AND updated_at > i.at
 ) AS settled
@@ -20,3 +20,6 @@ FROM injections WHERE project_id = $1 AND session_id = $2;
 
 -- name: seen
 UPDATE sessions SET updated_at = greatest(updated_at, $3) WHERE project_id = $1 AND id = $2;
+
+-- name: take_turn
+SELECT pg_advisory_xact_lock($1, hashtext($2));

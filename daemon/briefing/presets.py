@@ -14,15 +14,14 @@ from cortex_memory.protocol.search import ContextIn, ContextOut
 
 ALWAYS: list[Source] = [sections.pinned, sections.pressing, sections.personal]
 FOR_PATHS: list[Source] = [sections.promised_for_files, sections.others_at_files, sections.cautions]
-OVERVIEW: list[Source] = [
+OPEN_WORK: list[Source] = [
     sections.decisions,
     sections.unresolved,
     sections.open_commitments,
     sections.open_features,
-    sections.facts,
-    sections.lessons,
-    sections.recent_changes,
 ]
+OVERVIEW: list[Source] = [*OPEN_WORK, sections.facts, sections.lessons, sections.recent_changes]
+_CANDIDATES = 100  # for a file. The hook keeps those that are about the lines in question
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ def for_context(request: ContextIn) -> list[Source]:
 
 
 def moment(hook: HookIn) -> Moment:
-    opening: list[Source] = [*ALWAYS, sections.branch_checkpoint, sections.since_last_time, *OVERVIEW]
+    opening: list[Source] = [*ALWAYS, sections.branch_checkpoint, sections.since_last_time, *OPEN_WORK]
     match hook.event:
         case "start":
             return Moment(1500, opening)
@@ -66,9 +65,11 @@ def moment(hook: HookIn) -> Moment:
             return Moment(500, [*ALWAYS, sections.decisions, own])
         case "prompt":
             return Moment(450, always=[relevant.for_prompt])
-        case "read" | "edit":
-            return Moment(400, [sections.written_about_files], FOR_PATHS)
-        case "commit":
+        case "read" | "edit" if hook.files:
+            cautions = partial(sections.cautions, risks=_CANDIDATES)
+            notes = partial(sections.written_about_files, most=_CANDIDATES if hook.partial else 3)
+            return Moment(400, [notes], [sections.promised_for_files, sections.others_at_files, cautions])
+        case "commit" if hook.subject:
             return Moment(150, [partial(sections.unexplained, sha=hook.subject)])
         case _:
             return Moment(0)

@@ -29,6 +29,7 @@ from cortex_memory.protocol.trails import DOCS_AGENT, Claim
 
 SQL = load_queries(__name__)
 SOON = timedelta(days=3)
+RECENT = timedelta(days=1)
 JUST_NOW = timedelta(hours=2)
 SWEEP_FILES = 20
 WARNINGS = 3  # of each sort
@@ -158,8 +159,13 @@ async def own_checkpoint(ask: Ask) -> list[Section]:
 
 
 async def branch_checkpoint(ask: Ask) -> list[Section]:
-    found = await read.by_query(ask.db, SQL["branch_checkpoint"], ask.project.id, ask.request.branch)
-    return [Section("Where work on this branch stopped", found)]
+    """This branch's last one, or else those of others. The hook keeps one that this branch contains."""
+    found = await read.by_query(
+        ask.db, SQL["checkpoints"], ask.project.id, ask.request.branch, ask.now - RECENT
+    )
+    if found and found[0].branch == ask.request.branch:
+        return [Section("Where work on this branch stopped", found[:1])]
+    return [Section("Where work stopped on a branch that this one contains", found)]
 
 
 async def since_last_time(ask: Ask) -> list[Section]:
@@ -198,14 +204,22 @@ async def others_at_files(ask: Ask) -> list[Section]:
     for held in list(by_holder.values())[:WARNINGS]:
         latest, paths = held[0], one_line(", ".join(claim.path for claim in held))
         who = _who(latest.agent, latest.branch, latest.worktree)
-        warnings.append(Remark(title=f"{who} was working on {paths}", at=latest.at))
+        warnings.append(
+            Remark(
+                title=f"{who} was working on {paths}",
+                at=latest.at,
+                worktree=latest.worktree,
+                machine=latest.machine,
+            )
+        )
 
     files = await ask.files()
     just_now = Filter(kinds=["change"], origins=NOT_IMPORTED, since=ask.now - JUST_NOW, until=ask.now)
     changes = [change for change in await files.newest(just_now) if _is_by_another(change, request)]
     for change in changes[:WARNINGS]:
         title = f"{_who(change.agent, change.branch)} registered {change.id}: {one_line(change.title, 80)}"
-        warnings.append(Remark(title=title, at=change.at))
+        is_elsewhere = change.branch not in (None, request.branch)
+        warnings.append(Remark(title=title, at=change.at, about=change.id if is_elsewhere else None))
     return [Section("Warning: others are at these files", warnings)]
 
 
@@ -233,9 +247,9 @@ def _who(agent: str | None, branch: str | None, worktree: str | None = None) -> 
     return one_line(who)
 
 
-async def cautions(ask: Ask) -> list[Section]:
+async def cautions(ask: Ask, risks: int = 20) -> list[Section]:
     files = await ask.files()
-    found = await files.cautions()
+    found = await files.cautions(risks)
     # A change with both is listed under its risks, which matter more.
     risky = {item.id for item in found.risks}
     decided = [item for item in found.decisions if item.kind == "decision" or item.id not in risky]
@@ -264,13 +278,13 @@ async def notes_on_files(ask: Ask) -> list[Section]:
     return [Section("Notes on these files", written + naming + titles)]
 
 
-async def written_about_files(ask: Ask) -> list[Section]:
+async def written_about_files(ask: Ask, most: int = 3) -> list[Section]:
     """Only what someone chose to write down: git has the commit messages, and every file has some."""
     files = await ask.files()
-    found = await files.newest(Filter(kinds=_NOTES - {"commitment", "episode"}), limit=3)
-    found += await files.newest(Filter(kinds=["change"], origins=WRITTEN), limit=3)
+    found = await files.newest(Filter(kinds=_NOTES - {"commitment", "episode"}), limit=most)
+    found += await files.newest(Filter(kinds=["change"], origins=WRITTEN), limit=most)
     found.sort(key=lambda memory: memory.at, reverse=True)
-    return [Section("Recorded about this file", found[:3])]
+    return [Section("Recorded about this file", found[:most])]
 
 
 async def companions(ask: Ask) -> list[Section]:

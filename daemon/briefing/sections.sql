@@ -1,7 +1,12 @@
--- name: branch_checkpoint
-SELECT id FROM memories
-WHERE project_id = $1 AND kind = 'episode' AND origin = 'hook' AND retired IS NULL AND branch IS NOT DISTINCT FROM $2
-ORDER BY at DESC, id LIMIT 1;
+-- name: checkpoints
+-- The last of each branch: that of $2 first, then those of others since $3.
+SELECT id FROM (
+    SELECT DISTINCT ON (branch) id, branch, at FROM memories
+    WHERE project_id = $1 AND kind <> 'change' AND kind = 'episode' AND origin = 'hook' AND retired IS NULL
+        AND (branch IS NOT DISTINCT FROM $2 OR at > $3)
+    ORDER BY branch, at DESC, id
+) last
+ORDER BY branch IS DISTINCT FROM $2, at DESC, id LIMIT 5;
 
 -- name: since_last_time
 -- Written in other conversations since this agent was last active on this branch.

@@ -5,19 +5,20 @@ from datetime import datetime, timedelta
 
 from cortex_memory.daemon.postgres.pool import Db
 from cortex_memory.daemon.postgres.queries import load_queries
-from cortex_memory.daemon.store.write import Write
 from cortex_memory.protocol.trails import Claim, ClaimIn
 
 SQL = load_queries(__name__)
 
 
-async def record(write: Write, claim: ClaimIn) -> None:
+async def record(db: Db, project_id: int, claim: ClaimIn, now: datetime) -> None:
+    """A claim is no memory, so this needs no write lock."""
     releasing = None if claim.minutes else claim.holder
-    await write.db.execute(SQL["release"], write.project.id, write.now, releasing, claim.paths)
+    await db.execute(SQL["release"], project_id, now, releasing, claim.paths)
     if claim.minutes:
-        until = write.now + timedelta(minutes=claim.minutes)
-        who = (claim.holder, claim.agent, claim.branch, claim.worktree)
-        await write.db.execute(SQL["hold"], write.project.id, claim.paths, *who, write.now, until)
+        who = (claim.holder, claim.agent, claim.branch, claim.worktree, claim.machine)
+        await db.execute(
+            SQL["hold"], project_id, claim.paths, *who, now, now + timedelta(minutes=claim.minutes)
+        )
 
 
 async def held(db: Db, project_id: int, paths: Sequence[str], now: datetime, but: str | None) -> list[Claim]:

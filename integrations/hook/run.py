@@ -1,5 +1,6 @@
 """Runs one hook under a deadline. Whatever happens, the agent's conversation goes on."""
 
+import importlib
 import json
 import os
 import sys
@@ -7,10 +8,11 @@ import threading
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from cortex_memory.integrations.hook.events import Hook
-from cortex_memory.integrations.hook.site import Site
+from cortex_memory.integrations.hook.core import Hook
 
 SECONDS = 1.5
+# Each is a module here, with `open_hook`, `handle` and `reply`. The first is the default.
+CLIENTS = ("claude",)
 
 
 class _Attempt(threading.Thread):
@@ -27,16 +29,18 @@ class _Attempt(threading.Thread):
             self.failure = f"{type(error).__name__}: {error}"
 
     def _answer(self) -> None:
+        name = next((word for word in sys.argv[2:] if word in CLIENTS), CLIENTS[0])
+        self.client = importlib.import_module(f"cortex_memory.integrations.hook.{name}")
         with open(0, encoding="utf-8-sig", errors="replace", closefd=False) as stdin:
-            event = json.load(stdin)
-        if site := Site.find(event.get("cwd") or "."):
-            self.hook = Hook(site, event)
-            self.hook.run()
+            self.event = json.load(stdin)
+        self.hook = self.client.open_hook(self.event)
+        if self.hook and not self.hook.is_paused():
+            self.client.handle(self.hook, self.event)
 
-    def output(self) -> dict[str, Any]:
+    def output(self) -> Any:
         if self.failure:
             print(f"cortex hook: {ascii(self.failure)[1:-1]}", file=sys.stderr, flush=True)
-        return self.hook.output(self.failure) if self.hook else {}
+        return self.hook and self.client.reply(self.hook, self.event, self.hook.warning(self.failure))
 
 
 def run() -> NoReturn:

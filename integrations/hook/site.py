@@ -3,21 +3,23 @@
 import json
 import os
 import re
-from http.client import HTTPConnection, HTTPSConnection
+import socket
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from cortex_memory.client.git.head import GitFiles, text_of
 from cortex_memory.home.folders import default_home
-from cortex_memory.home.tokens import DEFAULT_SERVER, saved_token
+from cortex_memory.home.tokens import DEFAULT_SERVER, is_loopback, saved_token
 from cortex_memory.protocol.errors import Unavailable, from_problem
+
+_MOST_BYTES = 8 << 20  # of a reply
 
 
 class Site:
-    def __init__(self, root: Path, git_dir: Path | None, project: str, wired: dict[str, str]) -> None:
-        self.root, self.project = root, project
-        head = _text(git_dir / "HEAD") if git_dir else ""
-        self.branch = head.partition("ref: refs/heads/")[2].removesuffix(".invalid") or None
+    def __init__(self, git: GitFiles, project: str, wired: dict[str, str]) -> None:
+        self.root, self.project, self.branch = git.root, project, git.branch
+        self.in_git = (git.own / "HEAD").is_file()
         self.home = Path(variable("HOME") or wired.get("home") or default_home()).expanduser()
         server = variable("SERVER") or wired.get("server") or self._configured("server") or DEFAULT_SERVER
         self.server = server.rstrip("/")
@@ -27,40 +29,64 @@ class Site:
         """None where there is no project: hooks that a plugin wires run in every folder."""
         folder = Path(os.path.realpath(cwd))
         root = next((place for place in (folder, *folder.parents) if (place / ".git").exists()), folder)
-        git_dir = root / ".git"
-        if git_dir.is_file():  # a linked work tree, or a submodule
-            git_dir = root / _text(git_dir).removeprefix("gitdir: ")
-        wired = json.loads(_text(git_dir / _text(git_dir / "commondir") / "cortex/hook.json") or "{}")
+        git = GitFiles(root)
+        wired = json.loads(text_of(git.common / "cortex/hook.json") or "{}")
         project = variable("PROJECT") or wired.get("project") or _committed_project(root)
-        return Site(root, git_dir, project, wired) if re.fullmatch(r"\w[\w.-]*", project) else None
+        return Site(git, project, wired) if re.fullmatch(r"\w[\w.-]*", project) else None
 
     def post(self, route: str, body: dict[str, Any]) -> Any:
-        url = urlsplit(self.server)
         token = variable("TOKEN") or self._configured("token") or saved_token(self.home, self.server)
-        headers = {"Authorization": f"Bearer {token or ''}", "Content-Type": "application/json"}
-        connection = (HTTPSConnection if url.scheme == "https" else HTTPConnection)(url.netloc)
-        try:
-            connection.request(
-                "POST", f"{url.path}/v1/projects/{self.project}{route}", json.dumps(body), headers
-            )
-            response = connection.getresponse()
-            reply = response.read(1 << 20)
-        finally:
-            connection.close()
-        if response.status < 300:
+        headers = {"Authorization": f"Bearer {(token or '').strip()}", "Content-Type": "application/json"}
+        url = f"{self.server}/v1/projects/{self.project}{route}"
+        send = _send_nearby if url.startswith("http:") and is_loopback(url) else _send
+        status, is_problem, reply = send(url, headers, json.dumps(body).encode())
+        if status < 300:
             return json.loads(reply or "{}")
-        if response.getheader("content-type") != "application/problem+json":
-            raise Unavailable(f"{url.netloc} answered {response.status}, and not as Cortex does.")
+        if not is_problem:
+            raise Unavailable(f"{urlsplit(url).netloc} answered {status}, and not as Cortex does.")
         problem = json.loads(reply)
         raise from_problem(problem.get("code", ""), problem.get("detail", ""))
 
     def _configured(self, name: str) -> str:
-        text = _text(self.home / "config.toml")
+        text = text_of(self.home / "config.toml")
         if name not in text.lower():
             return ""
         import tomllib
 
         return next((str(value) for key, value in tomllib.loads(text).items() if key.lower() == name), "")
+
+
+def _send(url: str, headers: dict[str, str], body: bytes) -> tuple[int, bool, bytes]:
+    """The status, whether the reply is problem details, and the reply."""
+    from http.client import HTTPConnection, HTTPSConnection
+
+    parts = urlsplit(url)
+    connection = (HTTPSConnection if parts.scheme == "https" else HTTPConnection)(parts.netloc)
+    try:
+        connection.request("POST", parts.path, body, headers)
+        response = connection.getresponse()
+        is_problem = response.getheader("content-type") == "application/problem+json"
+        return response.status, is_problem, response.read(_MOST_BYTES)
+    finally:
+        connection.close()
+
+
+def _send_nearby(url: str, headers: dict[str, str], body: bytes) -> tuple[int, bool, bytes]:
+    """The same for this machine. Loading http.client takes longer than all of the guard's work on an edit.
+
+    In HTTP/1.0 a reply has no chunks, and ends when the connection does.
+    """
+    parts = urlsplit(url)
+    if not all(value.isprintable() for value in headers.values()):
+        raise Unavailable("The token holds a line break. Check CORTEX_TOKEN.")
+    fields = {**headers, "Host": parts.netloc, "Content-Length": len(body)}
+    lines = [f"POST {parts.path} HTTP/1.0", *(f"{name}: {value}" for name, value in fields.items()), "", ""]
+    with socket.create_connection((parts.hostname, parts.port or 80)) as connection:
+        connection.sendall("\r\n".join(lines).encode() + body)
+        head, _, reply = connection.makefile("rb").read(_MOST_BYTES).partition(b"\r\n\r\n")
+    if not (status := re.match(rb"HTTP/1\.\d (\d{3})", head)):
+        raise Unavailable(f"{parts.netloc} gave no answer.")
+    return int(status[1]), b"application/problem+json" in head, reply
 
 
 def variable(name: str) -> str:
@@ -71,9 +97,5 @@ def variable(name: str) -> str:
 
 def _committed_project(root: Path) -> str:
     """For a clone in which `cortex init` has not run."""
-    found = re.search(r"""(?im)^project[ \t]*:[ \t]*["']?([\w.-]+)""", _text(root / ".cortex.yml"))
+    found = re.search(r"""(?im)^project[ \t]*:[ \t]*["']?([\w.-]+)""", text_of(root / ".cortex.yml"))
     return found[1] if found else ""
-
-
-def _text(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig", errors="replace").strip() if path.is_file() else ""

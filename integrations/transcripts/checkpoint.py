@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
@@ -17,8 +18,11 @@ MOST_FILES = 40
 _TASK_CREATED = re.compile(r"Task #(\w+) created successfully: (.+)")
 
 
-def checkpoint(path: Path, root: Path, only_work: bool) -> Json | None:
-    """The body of an episode, redacted. With `only_work`, none if nothing was edited or left to do."""
+def checkpoint(path: Path, root: Path, only_work: bool, edited: Sequence[str] = ()) -> Json | None:
+    """The body of an episode, redacted. With `only_work`, none if nothing was edited or left to do.
+
+    `edited` are files that the log may not show, such as those that a shell command changed.
+    """
     log = Log(path)
     opening = (message for message, _ in islice(log.messages(root), 20))
     goal = asked = next((message["text"] for message in opening if message["role"] == "user"), "")
@@ -38,7 +42,8 @@ def checkpoint(path: Path, root: Path, only_work: bool) -> Json | None:
             edits[message["call_id"]] = message["paths"]
         elif message.get("failed"):
             edits.pop(message["call_id"], None)
-    files = list(dict.fromkeys(file for paths in reversed(edits.values()) for file in paths))[:MOST_FILES]
+    logged = [file for paths in reversed(edits.values()) for file in paths]
+    files = list(dict.fromkeys([*logged, *edited]))[:MOST_FILES]
     if not goal or (only_work and not files and not todo):
         return None
     parts = {

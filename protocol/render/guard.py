@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from cortex_memory.protocol.guard import Checked, Finding, FindingKind
+from cortex_memory.protocol.guard import Checked, Finding, FindingKind, Stats
 from cortex_memory.protocol.render.text import counted, one_line
 
 _REASON_BYTES = 240
@@ -43,6 +43,13 @@ def listing(findings: Sequence[Finding], for_agent: bool) -> str:
     return "\n".join([*lines, *next_step(findings, for_agent)])
 
 
+def warning(findings: Sequence[Finding], more: int, is_reminder: bool) -> str:
+    """For a hook."""
+    heading = "Still unanswered in your changes:" if is_reminder else "About your changes:"
+    rest = [f"check_changes lists {more} more."] if more else []
+    return "\n".join([heading, listing(findings, for_agent=True), *rest])
+
+
 def next_step(findings: Sequence[Finding], for_agent: bool) -> list[str]:
     """Worded as a fact, since a client may take an order from a hook for an injection."""
     ids = {finding.memory for finding in findings if finding.kind != "touches-risk" and not finding.hint}
@@ -76,6 +83,25 @@ def caveats(found: Checked) -> list[str]:
         more = f" and {len(paths) - 3} more" if len(paths) > 3 else ""
         lines.append(f"Skipped ({reason}): {', '.join(paths[:3])}{more}.")
     return lines + found.notices
+
+
+def stats(found: Stats) -> str:
+    if not found.conversations and not found.tokens:
+        return "No hook has run yet, so there is nothing to count. `cortex doctor` checks the wiring."
+    tokens, conversations = counted(found.tokens, "token"), counted(found.conversations, "conversation")
+    lines = [
+        f"Hooks added {tokens} to {conversations}, {found.tokens // max(found.conversations, 1):,} each."
+    ]
+    for each in found.moments:
+        lines.append(f"  {one_line(each.moment, 18):<18}{each.tokens:>9,}  {counted(each.times, 'time')}")
+    lines.append(f"The guard raised {counted(sum(kind.raised for kind in found.findings), 'finding')}.")
+    for kind in found.findings:
+        outcomes = [f"{count} {name.replace('-', ' ')}" for name, count in sorted(kind.outcomes.items())]
+        lines.append(f"  {one_line(kind.kind, 18):<18}{kind.raised:>9,}  {', '.join(outcomes)}")
+    shown = counted(found.shown, "memory", "memories")
+    lines.append(f"Hooks named {shown}. Opened afterwards: {found.shown_and_opened:,}.")
+    lines.append(f"Memories opened in all: {found.opened:,}.")
+    return "\n".join(lines)
 
 
 def sarif(found: Checked, version: str) -> dict[str, Any]:

@@ -63,10 +63,10 @@ async def get_injections(reader: Reading, id: SessionId) -> Injections:
 
 @router.post("/hooks", include_in_schema=False)
 async def answer_hook(request: Request, reader: Reading, writer: Writing, hook: HookIn) -> HookOut:
-    ask = Ask(reader.services, reader.project, injections.question(hook), reader.caller.may_read(PERSONAL))
-    offer = await injections.gather(ask, hook)
-    async with writer.begin() as write:
-        await injections.note(write, hook)
-        if await request.is_disconnected():  # the hook gave up, so its agent would never see the text
-            return HookOut()
-        return await injections.inject(write, hook, offer)
+    project = reader.project
+    if injections.changes_memories(hook) or not project.id:  # the first write creates a project
+        async with writer.begin() as write:
+            await injections.keep(write, hook)
+        project = write.project
+    ask = Ask(reader.services, project, injections.question(hook), reader.caller.may_read(PERSONAL))
+    return await injections.answer(ask, hook, request.is_disconnected)

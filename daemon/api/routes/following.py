@@ -76,7 +76,7 @@ async def reconcile_documents(writer: Writing, news: DocumentsIn) -> None:
 async def claim_files(writer: Writing, claim: ClaimIn) -> Claims:
     """Say which files you are working on. The reply has the claims of others on the same files."""
     async with writer.begin() as write:
-        await claims.record(write, claim)
+        await claims.record(write.db, write.project.id, claim, write.now)
         return Claims(
             claims=await claims.held(write.db, write.project.id, claim.paths, write.now, claim.holder)
         )

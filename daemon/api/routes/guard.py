@@ -1,7 +1,7 @@
 """The guard. A client reads git and judges an edit; these routes keep and give what it judges by."""
 
 from cortex_memory.daemon.api.access import Reading, Writing, project_router
-from cortex_memory.daemon.features.guard import evidence, findings, history, ties
+from cortex_memory.daemon.features.guard import evidence, findings, history, raised, ties
 from cortex_memory.protocol.guard import (
     Culprits,
     Evidence,
@@ -11,10 +11,12 @@ from cortex_memory.protocol.guard import (
     Fingerprinted,
     FootprintsIn,
     LossesIn,
+    Stats,
     Ties,
     TiesIn,
 )
 from cortex_memory.protocol.trails import CommitsIn
+from cortex_memory.protocol.wire import Instant
 
 router = project_router("the guard")
 
@@ -50,3 +52,9 @@ async def find_ties(reader: Reading, ask: TiesIn) -> Ties:
 @router.post("/guard/culprits", include_in_schema=False)
 async def find_culprits(reader: Reading, ask: LossesIn) -> Culprits:
     return await history.culprits(reader.db, reader.project.id, ask.losses)
+
+
+@router.get("/stats")
+async def stats(reader: Reading, since: Instant | None = None) -> Stats:
+    """What hooks have cost, by moment, and what became of the guard's findings."""
+    return await raised.stats(reader.db, reader.project.id, since)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from asyncpg import Record
 
 from cortex_memory.daemon.features.conversations import episodes
+from cortex_memory.daemon.postgres.pool import Db
 from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.store import tombstones
 from cortex_memory.daemon.store.write import Write
@@ -35,19 +36,17 @@ async def append(write: Write, session: str, batch: MessagesIn) -> Appended:
 
 
 async def touch(
-    write: Write, session: str, agent: str | None, branch: str | None, times: Sequence[datetime]
+    db: Db, project_id: int, session: str, agent: str | None, branch: str | None, times: Sequence[datetime]
 ) -> Record:
     """A conversation's row, made or brought up to date."""
-    [row] = await write.db.fetch(
-        SQL["touch"], write.project.id, session, agent, branch, min(times), max(times)
-    )
+    [row] = await db.fetch(SQL["touch"], project_id, session, agent, branch, min(times), max(times))
     return row
 
 
 async def _store(write: Write, session: str, batch: MessagesIn, new: Sequence[MessageIn]) -> None:
     db, place = write.db, (write.project.id, session)
     times = [(message.at or write.now).astimezone(UTC) for message in new]
-    row = await touch(write, session, batch.agent, batch.branch, times)
+    row = await touch(db, write.project.id, session, batch.agent, batch.branch, times)
     earlier = [Message(**found) for found in await db.fetch(SQL["open_stretch"], *place, row["open_from"])]
     scrub = await tombstones.scrubber(write)
     rows = [

@@ -42,7 +42,10 @@ def test_a_briefing_warns_of_others_but_not_of_oneself(workspace, repo, api):
     assert warnings(agent="codex") == warnings(agent="codex", session="s1") == ""
     assert "was working on a.py" in warnings(agent="codex", session="s2")
     assert "codex on main registered" in warnings(agent="claude-code")
-    repo.git("switch", "-c", "side")
+    repo.git("switch", "-c", "child")
+    assert warnings(agent="codex") == ""
+    repo.git("switch", "--orphan", "apart")
+    repo.commit("Apart")
     assert "codex on main registered" in warnings(agent="codex")
 
 
@@ -77,7 +80,7 @@ def test_a_briefing_labels_what_does_not_hold_here_within_any_budget(workspace, 
 
 def test_hooks_hear_of_a_revert_and_of_another_branch(workspace, repo, cli, api):
     def told(branch):
-        hook = {"event": "start", "session": branch, "branch": branch}
+        hook = {"event": "read", "subject": "net.py", "session": branch, "branch": branch}
         return api("POST", "/hooks", json=hook).json()["text"]
 
     repo.commit("Root")

@@ -1,8 +1,11 @@
+import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import asyncpg
 import pytest
 
+from cortex_memory.daemon.store import projects
 from cortex_memory.protocol.limits import tokens
 
 
@@ -63,8 +66,8 @@ def test_a_risk_that_the_briefing_cut_comes_with_its_file(hook, cortex):
 
 
 def test_a_memory_that_was_revised_is_news_again(hook, cortex):
-    change(cortex, origin="import")
-    assert "Retry charges" in hook("start")
+    change(cortex)
+    assert "Retry charges" in hook("read", subject="pay.py")
     change(cortex, risks=["May charge twice"])
     assert "May charge twice" in hook("read", subject="pay.py")
     assert hook("read", subject="pay.py") == ""
@@ -108,3 +111,18 @@ def test_a_cleared_conversation_hears_where_work_on_its_branch_stopped(hook):
     stopped = {"kind": "episode", "origin": "hook", "title": "Retry refunds", "branch": "main"}
     hook("end", checkpoint=stopped | {"session": "s1"})
     assert "Retry refunds" in hook("compacted", session="s2")
+
+
+def test_only_a_checkpoint_or_a_commit_waits_for_the_project_s_writes(hook, cortex, daemon):
+    cortex.write("decision", title="Store money as integer cents", paths=["pay.py"])
+
+    async def while_a_write_is_open():
+        db = await asyncpg.connect(daemon.settings.dsn)
+        async with db.transaction():
+            await projects.lock(db, cortex.project)
+            moments = [("start", "s1"), ("read", "s2"), ("edit", "s3")]
+            texts = [await asyncio.to_thread(hook, *moment, subject="pay.py") for moment in moments]
+        await db.close()
+        return texts
+
+    assert all("integer cents" in text for text in asyncio.run(while_a_write_is_open()))

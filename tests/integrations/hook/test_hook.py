@@ -11,21 +11,6 @@ from tests.daemons import TOKEN
 from tests.servers import free_port
 from tests.transcripts import ClaudeLog, real_log
 
-PATIENT = {"CORTEX_HOOK_SECONDS": "120"}
-
-
-@pytest.fixture
-def fire(cli, repo):
-    def fire(name, env=None, cwd=None, session="s1", **fields):
-        event = {"hook_event_name": name, "session_id": session, "cwd": str(cwd or repo.path)} | fields
-        done = cli("hook", input=json.dumps(event, ensure_ascii=False), env=PATIENT | (env or {}))
-        output = json.loads(done.stdout or "{}")
-        return output.get("systemMessage") or output.get("hookSpecificOutput", {}).get(
-            "additionalContext", ""
-        )
-
-    return fire
-
 
 @pytest.fixture
 def log(tmp_path, repo):
@@ -142,7 +127,15 @@ def test_hooks_load_only_the_standard_library():
         "integrations.hook.run",
         "home.spool",
         "integrations.transcripts.checkpoint",
-        "client.git.runner",
+        "integrations.hook.claude",
+        "integrations.hook.shell",
+        "integrations.hook.watch",
+        "client.git.branches",
+        "client.guard.background",
+        "client.guard.changes",
+        "client.guard.commits",
+        "client.guard.judge",
+        "client.guard.seeing",
     )
     imports = ", ".join(f"cortex_memory.{module}" for module in modules)
     code = f"import sys; before = set(sys.modules); import {imports}; print(*set(sys.modules) - before)"
