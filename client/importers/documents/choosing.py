@@ -20,8 +20,11 @@ _INSTRUCTIONS = re.compile(
 )
 _DECISIONS = r"\.?(?:[\w-]*[-_])?(?:adrs?|decisions?(?:[-_ ](?:records?|logs?))?)"
 _AMONG_DECISIONS = re.compile(rf"(?i)(?:^|/){_DECISIONS}/|(?:^|[/_-])adr[-_ ]?\d")
-_AMONG_PROPOSALS = re.compile(r"(?i)(?:^|/)(?:(?:rfcs|proposals|[a-z][ei]ps)/|(?:rfc|[a-z][ei]p)[-_]?\d)")
-_SAMPLES = re.compile(rf"(?i)(?:^|/)(?:[\w-]*tests?|examples?|samples?)/(?:.*/)?{_DECISIONS}/")
+_PROPOSALS = r"(?:rfcs|proposals|[a-z][ei]ps)"
+_AMONG_PROPOSALS = re.compile(rf"(?i)(?:^|/)(?:{_PROPOSALS}/|(?:rfc|[a-z][ei]p)[-_]?\d)")
+_SAMPLES = re.compile(
+    rf"(?i)(?:^|/)(?:(?:[\w-]*[-_])?tests?|examples?|samples?)/(?:.*/)?(?:{_DECISIONS}|{_PROPOSALS})/"
+)
 _OTHERS_FOLDER = re.compile(
     r"(?i)(?:^|/)(?:node_modules|vendor|third[-_]party|testdata|[\w-]*fixtures|skills|\w*_template)/"
 )

@@ -204,6 +204,11 @@ def test_patterns_as_they_are_typed(typed):
     assert why_left_out("docs/adr/1.md", [Pattern(typed), Pattern("!**/1.md")])
 
 
+def test_records_among_test_data_are_left_out():
+    assert why_left_out("core/integration-tests/shop/docs/adr/1.md", [])
+    assert why_left_out("docs/latest/adr/1.md", []) is None
+
+
 PIECES = [
     "\n",
     "\n\n",
