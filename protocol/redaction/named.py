@@ -52,7 +52,7 @@ _LEAST_LOOK = {
 # The ways from a name to its value. Each is tried in turn.
 
 _CLOSE = rf"(?:{QUOTE})?"  # of a name in quotes
-_GAP = r"[ \t]{0,40}+"
+_GAP = r"[ \t\xa0]{0,40}+"
 _BREAK = rf"{_GAP}(?:\r?\n|\\n)[-+]?{_GAP}"  # also inside a JSON string, or a diff
 _TYPE = (
     r"(?:[?!]?: ?(?:&'static )?[\w&.\[\]<>?]{1,40}+(?: \| \w{1,20}+)?(?= ?=)"  # name: str | None
@@ -84,7 +84,7 @@ _WAYS = {
     # The password for staging is value; **Token**: value; | NAME | value |
     "said": rf"{_CLOSE}\*{{0,2}}(?:{_WHOSE}{_IS}| \|| ->) ",
     # --password value; #define NAME "value"; ENV NAME value
-    "spaced": rf"{_CLOSE}[ \t]{{1,40}}+",
+    "spaced": rf"{_CLOSE}[ \t\xa0]{{1,40}}+",
 }
 
 # Values.

@@ -36,6 +36,7 @@ SECRETS = [
     (f"export AWS_SECRET_ACCESS_KEY={FILL}/x", FILL),
     ('{"apiKey": "abcdef"}', "abcdef"),
     ('{\\"client_secret\\": \\"abcdef\\"}', "abcdef"),
+    ("password\xa0=\xa0hunter2", "hunter2"),
     ("  password: hunter2\r\n", "hunter2"),
     ("password = 'correct horse battery'", "horse"),
     ("host=db password=hunter dbname=app", "hunter"),
