@@ -60,7 +60,7 @@ def period(text: str, now: datetime) -> Period | None:
     for wording, match, (start, end) in _dates(text, today):
         bound = _bound(text, match)
         if bound == "since":
-            return start, max(end, tomorrow)
+            return start, max(tomorrow, start + timedelta(1))
         if bound == "after":
             # "Last week" runs up to today, so nothing lies after its end.
             return (end, tomorrow) if end < tomorrow else (start, end)
