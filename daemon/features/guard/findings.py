@@ -12,7 +12,9 @@ from cortex_memory.protocol.render.text import one_line
 
 SQL = load_queries(__name__)
 REASON_BYTES = 600
-_MOST_CHANGED = 30  # files. A sweep says nothing about which files belong together
+MOST_CHANGED = 30  # files. A sweep says nothing about which files belong together
+# Of the RECENT last commits to a file, a companion was in this many, and in this share.
+RECENT, SUPPORT, CONFIDENCE = 50, 5, 0.9
 _TRAILER = re.compile(r"(?im)^(?:[\w-]+-(?:by|id): .*|(?:closes|refs?):? +(?:#|http)\S+)\s*$")
 
 
@@ -44,8 +46,8 @@ def _reason(spotted: Spotted, memory: Memory) -> str:
 
 
 async def missing_companions(db: Db, project_id: int, changed: Sequence[str]) -> list[Finding]:
-    """Files that were in nine of ten commits to a changed file, and in five at least, but are untouched."""
-    if not 0 < len(changed) <= _MOST_CHANGED:
+    """Files that nearly always change along with a changed one, but are untouched."""
+    if not 0 < len(changed) <= MOST_CHANGED:
         return []
     return [
         Finding(
@@ -58,5 +60,7 @@ async def missing_companions(db: Db, project_id: int, changed: Sequence[str]) ->
             reason=f"{row['together']} of the last {row['changes']} commits to {row['file']} changed it too.",
             hint=True,
         )
-        for row in await db.fetch(SQL["companions"], project_id, changed, _MOST_CHANGED)
+        for row in await db.fetch(
+            SQL["companions"], project_id, changed, MOST_CHANGED, RECENT, SUPPORT, CONFIDENCE
+        )
     ]

@@ -10,10 +10,10 @@ LATERAL (
         ) m
         WHERE a.project_id = $1 AND a.type = 'path' AND a.value = file
             AND m.kind = 'change' AND m.retired IS NULL AND cardinality(m.paths) <= $3
-        ORDER BY m.at DESC LIMIT 50
+        ORDER BY m.at DESC LIMIT $4
     )
     SELECT companion, count(*) AS together, (SELECT count(*) FROM recent) AS changes
     FROM recent, unnest(paths) AS companion GROUP BY companion
 ) counted
-WHERE together >= 5 AND together >= 0.9 * changes AND companion <> ALL($2)
+WHERE together >= $5 AND together >= $6::numeric * changes AND companion <> ALL($2)
 ORDER BY companion, together DESC, file;
