@@ -1,6 +1,7 @@
 """The real Claude Code, wired by `cortex init`: what reaches the model without its asking."""
 
 import json
+import re
 import socket
 
 import pytest
@@ -55,6 +56,42 @@ def test_memory_arrives_by_itself_and_outlives_compaction(machine, wired):
     messages = machine.cortex("show", citation, cwd=wired.path).stdout
     assert messages.startswith("[m1 user]\nWrite a haiku about autumn\n")
     assert "charge twice" not in messages
+
+
+def test_an_agent_that_undoes_a_fix_is_given_its_reason(machine, wired):
+    why = "The gateway bills an empty card the last amount that it saw."
+    check = "    if not card:\n        raise ValueError(card)\n"
+    wired.commit("Charge", {"src/pay.py": "def charge(card):\n    return post(card)\n"})
+    fix = wired.commit(
+        f"Refuse empty cards\n\n{why}", {"src/pay.py": f"def charge(card):\n{check}    return post(card)\n"}
+    )
+    machine.cortex("sync", cwd=wired.path)
+    pay = str(wired.path / "src/pay.py")
+
+    steps = [
+        Call("Read", file_path=pay),
+        Call("Edit", file_path=pay, old_string=check, new_string=""),
+        "It is simpler now.",
+        Call("Bash", command="git checkout -- src/pay.py"),  # only a held turn gets this far
+        "I have put the check back.",
+    ]
+    work = claude(machine, wired.path, "Tidy up", steps, env=PATIENT)
+    _, after_reading, after_editing, after_stopping, last = map(text_of, work.requests)
+    assert why not in after_reading
+    assert f"src/pay.py:2 undoes-fix: {fix[:10]}" in after_editing
+    assert (after_editing.count(why), "Still unanswered" in after_editing) == (1, False)
+    assert "Still unanswered" in after_stopping
+    assert last.count(why) == after_stopping.count(why)
+
+    # A second conversation undoes it with the shell, and settles the finding with its reason.
+    def explain(request):
+        [id] = set(re.findall(r"supersedes=(m_\w+)", text_of(request)))
+        return Call("add_decision", title="The gateway now refuses empty cards itself", supersedes=id)
+
+    steps = [Call("Bash", command="git checkout HEAD~1 -- src/pay.py"), explain, "Done."]
+    assert "Still unanswered" not in claude(machine, wired.path, "Tidy up", steps, env=PATIENT).sent
+    [raised] = json.loads(machine.cortex("stats", "--json", cwd=wired.path).stdout)["findings"]
+    assert raised["outcomes"] == {"taken-back": 1, "explained": 1}
 
 
 def test_the_conversation_goes_on_when_the_daemon_hangs_or_is_down(machine, wired):

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from cortex_memory.protocol.guard import Finding
 from cortex_memory.protocol.items import Item
 from cortex_memory.protocol.memories import Memory
 from cortex_memory.protocol.trails import Cautions
@@ -39,6 +40,8 @@ class Reviewed(Reply):
 class Review(Cautions):
     commits: list[Reviewed]
     unexplained: list[str]
+    findings: list[Finding] = []
+    notices: list[str] = []  # what the guard skipped or lacked
 
 
 class Written(Reply):

@@ -103,14 +103,19 @@ def review(
     check: Annotated[
         bool, typer.Option("--check", help="Exit with 1 if a commit has no recorded reason.")
     ] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit with 1 on a finding that is no hint.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Print the reasons and risks of a pull request, as Markdown."""
+    """Print a pull request's findings and reasons, as Markdown."""
     with Workspace.open() as workspace:
         found = operations.review(workspace, span)
     show(found, as_json, markdown.review(found))
     if check and found.unexplained:
         warn([f"No recorded reason: {' '.join(sha[:10] for sha in found.unexplained)}"])
+        raise typer.Exit(1)
+    if strict and not all(finding.hint for finding in found.findings):
         raise typer.Exit(1)
 
 

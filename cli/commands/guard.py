@@ -23,6 +23,7 @@ def check(
     ] = False,
     sarif: Annotated[bool, typer.Option("--sarif", help="Print SARIF, for code scanning.")] = False,
     as_json: Json = False,
+    hook: Annotated[bool, typer.Option("--hook", hidden=True)] = False,
 ) -> None:
     """Check whether your changes undo a fix or break a rule.
 
@@ -30,11 +31,11 @@ def check(
     """
     if sarif and as_json:
         raise Invalid("--sarif and --json are two formats. Give one of them.")
-    with Workspace.open() as workspace:
+    with Workspace.open(start=not hook) as workspace:
         found = operations.check(workspace, staged=staged, base=base)
     if sarif:
         print(json.dumps(guard.sarif(found, VERSION), indent=2))
-    else:
+    elif found.findings or not hook:  # a git hook with nothing to say says nothing
         show(found, as_json, guard.checked(found))
     if sarif or as_json:
         warn(found.notices)

@@ -46,6 +46,9 @@ def init(
         str | None, typer.Option(metavar="URL", help="Embed with this Ollama from now on.")
     ] = None,
     client: Annotated[list[str] | None, typer.Option(help=CLIENT_HELP)] = None,
+    pre_commit: Annotated[
+        bool, typer.Option("--pre-commit", help="Also show the guard's findings before each git commit.")
+    ] = False,
     dry_run: DryRun = False,
 ) -> None:
     """Set Cortex up in a repository.
@@ -63,7 +66,7 @@ def init(
         if not dry_run:
             _connect(workspace.client, services)
             say(f"Wiring {site.root} to the project {project} at {settings.server}")
-        plan = repository.install(site, project, settings, launch, chosen)
+        plan = repository.install(site, project, settings, launch, chosen, pre_commit)
         carry_out(plan, dry_run=dry_run)
         if not dry_run:
             import_history(workspace)

@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO
 
@@ -39,6 +40,7 @@ _ENVIRONMENT = {
     "LC_ALL": "C",
 }
 _INHERITED = re.compile(r"(?!GIT_)|GIT_(?:CONFIG_(?!PARAMETERS)|EXEC_PATH|CEILING_DIRECTORIES)")
+_index: ContextVar[str | None] = ContextVar("index", default=None)
 _running: set[subprocess.Popen[bytes]] = set()
 
 
@@ -68,11 +70,24 @@ def stop_running() -> None:
 
 
 @contextmanager
+def index_being_committed() -> Iterator[None]:
+    """Under `git commit -a` or with paths, a pre-commit hook is given an index that is not the usual one."""
+    given = os.environ.get("GIT_INDEX_FILE")
+    earlier = _index.set(given and str(Path(given).absolute()))
+    try:
+        yield
+    finally:
+        _index.reset(earlier)
+
+
+@contextmanager
 def _started(
     cwd: Path, args: Iterable[str], stdin: IO[bytes] | int, stderr: IO[bytes] | int
 ) -> Iterator[subprocess.Popen[bytes]]:
     command = ["git", "--no-pager", *(word for setting in _CONFIG for word in ("-c", setting)), *args]
     env = {name: value for name, value in os.environ.items() if _INHERITED.match(name)} | _ENVIRONMENT
+    if index := _index.get():
+        env["GIT_INDEX_FILE"] = index
     try:
         process = subprocess.Popen(
             command,

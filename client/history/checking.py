@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Collection
+from contextlib import nullcontext
 from itertools import islice
 
 from cortex_memory.client.git.checkout import require_commit
 from cortex_memory.client.git.commits import list_commits, read_messages
 from cortex_memory.client.git.head import Ancestors
-from cortex_memory.client.git.runner import ask, run
+from cortex_memory.client.git.runner import ask, index_being_committed, run
 from cortex_memory.client.guard import judge
 from cortex_memory.client.guard.changes import INDEX, read_change
 from cortex_memory.client.guard.files import sort_of
@@ -31,7 +32,8 @@ def check(
 ) -> Checked:
     """Uncommitted or staged changes. With `base`, all since then; with `end`, up to that commit."""
     catch_up(workspace, imports=not base)  # a pull request's commits may never be merged
-    with Tree(workspace.require_root(), workspace.client.settings.home) as tree:
+    index = index_being_committed() if staged else nullcontext()
+    with index, Tree(workspace.require_root(), workspace.client.settings.home) as tree:
         tip = end or tree.head
         start = _fork_point(tree, base, tip) if base else tip
         paths = _changed_paths(tree, start, INDEX if staged else end)

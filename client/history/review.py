@@ -4,12 +4,14 @@ import re
 
 from cortex_memory.client.git.checkout import require_commit
 from cortex_memory.client.git.commits import list_commits, read_commits
+from cortex_memory.client.history.checking import check
 from cortex_memory.client.history.sync import catch_up, follow_commits
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol import limits
 from cortex_memory.protocol.errors import Invalid, TooLarge
 from cortex_memory.protocol.reasons import Review, Reviewed
 from cortex_memory.protocol.redaction import clean
+from cortex_memory.protocol.render.guard import caveats
 
 MAX_COMMITS = 1000
 
@@ -40,7 +42,10 @@ def review_span(workspace: Workspace, span: str) -> Review:
     paths = list(dict.fromkeys(path for commit in commits for path in commit.files))[: limits.LIST_ITEMS]
     found = workspace.client.cautions(paths)
     own = {memory.id for commit in reviewed for memory in commit.memories}
+    checked = check(workspace, base=base, end=head)
     return Review(
+        findings=checked.findings,
+        notices=caveats(checked),
         commits=reviewed,
         unexplained=[commit.sha for commit in reviewed if not commit.memories],
         decisions=[memory for memory in found.decisions if memory.id not in own],

@@ -161,6 +161,10 @@ def _is_handover(item: Item, hook: HookIn) -> bool:
 async def _inject(db: Db, ask: Ask, hook: HookIn, offer: Offer, earlier: Sequence[Record]) -> HookOut:
     """Findings, then the part of `offer` that is new and affordable."""
     findings, more = await raised.to_tell(db, ask.project.id, hook, ask.now) if hook.budget else ([], 0)
+    told = {name for row in earlier for name in row["settled"]}
+    for finding in findings:
+        if finding.kind == "touches-risk" and finding.memory in told:  # as the file was read
+            finding.title = finding.reason = "(given above)"
     warning = guard.warning(findings, more, is_reminder=hook.event != "edit") if findings else ""
     found = [finding.memory for finding in findings if finding.memory]
 

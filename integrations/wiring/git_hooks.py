@@ -27,6 +27,10 @@ exec <<CORTEX
 $cortex_pairs
 CORTEX""",
 }
+_CHECK = 'sh "$(git rev-parse --git-common-dir)/cortex/pre-commit" </dev/null || :'
+_CHECK_SCRIPT = """# Written by `cortex init --pre-commit`. It shows findings, and stops no commit.
+{command} check --staged --hook
+"""
 _SCRIPT = """# Written by `cortex init`, for the git hooks of this clone.
 git_dir=$(git rev-parse --git-dir)
 [ "$1" = post-rewrite ] && sed "s/^/$2 /" >>"$git_dir/{reported}"
@@ -51,18 +55,25 @@ class HookLines(Block):
         return "" if rest == _SHEBANG and rest != text else rest
 
 
-def edits(site: Site, launch: Launch) -> list[Edit]:
-    command = shlex.join(
-        ["env", *(f"{name}={value}" for name, value in launch.variables.items()), launch.program]
-    )
-    script = WholeFile(site.state / "git-hook", _SCRIPT.format(reported=REPORTED, command=command))
+def edits(site: Site, launch: Launch, pre_commit: bool = False) -> list[Edit]:
+    variables = [f"{name}={value}" for name, value in launch.variables.items()]
+    command = shlex.join(["env", *variables, launch.program])
+    found: list[Edit] = [
+        WholeFile(site.state / "git-hook", _SCRIPT.format(reported=REPORTED, command=command))
+    ]
+    lines = dict(_LINES)
+    check = site.state / "pre-commit"
+    if pre_commit or check.exists():  # once asked for, it is kept up to date, and uninstalled with the rest
+        found.append(WholeFile(check, _CHECK_SCRIPT.format(command=command)))
+        lines["pre-commit"] = _CHECK
     folder = Path(os.path.normpath(git_path(site.root, "hooks")))
-    husky = (
-        folder.name == "_" and folder.parent.name == ".husky"
-    )  # it generates `_`, and runs what is beside it
-    files = {name: _file(folder.parent if husky else folder, name) for name in _LINES}
-    usable = (name for name, file in files.items() if site.holds(file) and _takes_shell_lines(file, husky))
-    return [script, *(HookLines(files[name], _LINES[name], mode=0o777) for name in usable)]
+    # Husky generates `_`, and runs what is beside it.
+    husky = folder.name == "_" and folder.parent.name == ".husky"
+    for name, text in lines.items():
+        file = _file(folder.parent if husky else folder, name)
+        if site.holds(file) and _takes_shell_lines(file, husky):
+            found.append(HookLines(file, text, mode=0o777))
+    return found
 
 
 def leftovers(site: Site) -> list[Edit]:

@@ -44,9 +44,16 @@ def site_of(path: Path) -> Site:
     raise Invalid(f"{path.absolute()} is not in a git repository. {advice}")
 
 
-def install(site: Site, project: str, settings: Settings, launch: Launch, clients: Iterable[Client]) -> Plan:
+def install(
+    site: Site,
+    project: str,
+    settings: Settings,
+    launch: Launch,
+    clients: Iterable[Client],
+    pre_commit: bool = False,
+) -> Plan:
     hook = {"project": project, "server": settings.server, "home": str(settings.home)}
-    own = [*_own_edits(site, project, hook), *git_hooks.edits(site, launch)]
+    own = [*_own_edits(site, project, hook), *git_hooks.edits(site, launch, pre_commit)]
     return plan.install(site, [*own, *_client_edits(site, launch, clients)])
 
 

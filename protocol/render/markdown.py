@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from cortex_memory.protocol.items import Item
 from cortex_memory.protocol.memories import OWN_FIELDS, Memory
 from cortex_memory.protocol.reasons import Review, Reviewed
-from cortex_memory.protocol.render import items
+from cortex_memory.protocol.render import guard, items
 from cortex_memory.protocol.render.text import one_line, visible
 
 _HEADINGS = {"knowledge": "Knowledge", "episode": "Conversations"}
@@ -68,6 +68,7 @@ def _quoted(text: str) -> str:
 def review(found: Review) -> str:
     explained = [commit for commit in found.commits if commit.memories]
     blocks = [
+        *_findings(found),
         "## Why these commits were made",
         f"{len(explained)} of {len(found.commits)} have a recorded reason.",
     ]
@@ -87,6 +88,19 @@ def review(found: Review) -> str:
     if found.unexplained:
         blocks.append('Record one with `cortex register --sha SHA --why "..."`.')
     return "\n\n".join(blocks)
+
+
+def _findings(found: Review) -> list[str]:
+    lines = [
+        f"- {_literal(f'{guard.place(each)} {each.kind}: {guard.statement(each)}')}"
+        for each in found.findings
+    ]
+    blocks = ["## Findings", "\n".join(lines)] if lines else []
+    if any(each.kind in ("undoes-fix", "repeats-reverted") for each in found.findings):
+        blocks.append(
+            "If one is meant, name its commit in a commit message or a recorded reason, and say why."
+        )
+    return blocks + [_literal(notice) for notice in found.notices]
 
 
 def _commit(commit: Reviewed) -> str:

@@ -1,4 +1,6 @@
 import json
+import shutil
+import subprocess
 
 import pytest
 
@@ -228,3 +230,30 @@ def test_fingerprints_go_with_a_purge_and_come_back_after_an_export(daemon, repo
     daemon.sql(f"DELETE FROM fingerprinted WHERE {mine}", cortex.project)
     operations.sync(workspace)
     assert daemon.sql(f"SELECT path FROM footprints WHERE {mine} AND sha = $2", cortex.project, fix) == []
+
+
+def test_a_review_shows_findings_and_a_commit_message_can_answer_one(cli, repo, fix):
+    repo.commit("Simplify", {"net.py": BROKEN})
+    repo.write("net.py", GUARDED)  # the work tree is no part of a review
+    done = cli("review", f"{fix}..", "--strict", check=False)
+    assert (done.returncode, f"- net.py:3 undoes-fix: {fix[:10]}" in done.stdout, WHY in done.stdout) == (
+        1,
+        True,
+        True,
+    )
+    repo.git("commit", "--amend", "-m", f"Simplify\n\nThe pool now does what {fix[:8]} did.")
+    assert "Findings" not in cli("review", f"{fix}..", "--strict").stdout
+
+
+def test_the_pre_commit_hook_sees_what_commit_a_takes_and_stops_nothing(cli, repo, fix):
+    cli("init", "--client", "none", "--pre-commit")
+    repo.write("net.py", BROKEN)
+    commit = ["git", "-c", "user.name=Ann", "-c", "user.email=a@example.com", "-c", "core.hooksPath=hooks"]
+    (repo.path / "hooks").mkdir()  # without post-commit, whose sync would outlive the test
+    shutil.copy(repo.path / ".git/hooks/pre-commit", repo.path / "hooks")
+    done = subprocess.run(
+        [*commit, "commit", "-qam", "Simplify"], cwd=repo.path, capture_output=True, text=True
+    )
+    assert (done.returncode, f"undoes-fix: {fix[:10]}" in done.stderr) == (0, True)
+    cli("uninstall")
+    assert not (repo.path / ".git/hooks/pre-commit").exists()
