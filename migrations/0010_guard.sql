@@ -56,6 +56,7 @@ ALTER TABLE anchors
 -- Only on the machine that made a claim does a missing work tree mean that it was removed.
 ALTER TABLE claims ADD COLUMN machine text;
 
--- Each edit looks for these few.
-CREATE INDEX memories_risky ON memories (project_id) WHERE fields -> 'risks' ->> 0 IS NOT NULL;
-CREATE INDEX memories_forbidding ON memories (project_id) WHERE fields -> 'forbid' ->> 0 IS NOT NULL;
+-- Each read and edit looks for these few, among a file's thousands of imported commits.
+CREATE INDEX memories_written_by_path ON memories USING gin (paths) WHERE kind <> 'change' OR origin <> 'import';
+CREATE INDEX links_reverting ON links (project_id) WHERE type = 'reverts';
+CREATE INDEX memories_forbidding ON memories (project_id) WHERE jsonb_typeof(fields -> 'forbid') = 'array';

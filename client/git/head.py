@@ -106,10 +106,10 @@ def text_of(path: Path) -> str:
     return path.read_bytes().decode(errors="replace").lstrip("\ufeff").strip() if path.is_file() else ""
 
 
-def stamp(path: Path) -> str:
+def stamp(path: Path | str) -> str:
     """Changes whenever the file does. Empty if there is none."""
     try:
-        facts = path.lstat()
+        facts = os.lstat(path)
     except (OSError, ValueError):
         return ""
     return f"{facts.st_ino}-{facts.st_size}-{facts.st_ctime_ns}"

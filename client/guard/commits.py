@@ -10,13 +10,13 @@ from typing import Any
 from cortex_memory.client.git.head import GitFiles
 from cortex_memory.client.git.patches import unquote
 from cortex_memory.client.git.runner import raw_records, stream
-from cortex_memory.client.guard.files import is_guarded
+from cortex_memory.client.guard.files import is_code, is_guarded, sort_of
 from cortex_memory.client.guard.footprints import FIX_LINES, FileDiff, hunks_by_file
 from cortex_memory.client.guard.hunks import packed
 from cortex_memory.protocol.limits import NAME_BYTES, size
 
 _FIX_FILES = 6
-_REVERT = re.compile(r"(?i)\Arevert\b|^This reverts commit [0-9a-f]{7}", re.MULTILINE)
+_REVERT = re.compile(r"(?i)\Arevert\b|This reverts commit\s+[0-9a-f]{7}")
 _REVERT_OF_REVERT = re.compile(r'Revert "Revert "(?!Revert)|Reapply "')
 _SAYS_FIX = re.compile(
     r"(?i)\b(?:(?:bug|hot)?fix|bugs?\b|regress|crash|leak|reported|CVE-\d|avoid|prevent|work.?around)"
@@ -68,27 +68,28 @@ def footprints_of(root: Path, sha: str) -> list[dict[str, Any]]:
 def _footprints(message: str, patch: bytes) -> dict[str, Any]:
     diffs = {diff.path: diff for diff in _file_diffs(patch)}
     by_file = hunks_by_file(list(diffs.values()))
-    lines = sum(len(hunk.added) + len(hunk.removed) for hunks in by_file.values() for hunk in hunks)
-    if _REVERT.search(message) and not _REVERT_OF_REVERT.match(message):
-        role = "revert"
-    elif lines > FIX_LINES or len(by_file) > _FIX_FILES:
-        role = "other"
-    else:
-        role = "fix" if _SAYS_FIX.search(message) else "small"
+    sizes = {
+        path: sum(len(hunk.added) + len(hunk.removed) for hunk in hunks) for path, hunks in by_file.items()
+    }
+    # A fix is as large as its code, whatever data or settings came with it.
+    code = {path: lines for path, lines in sizes.items() if sort_of(path) == "code"} or sizes
     footprints = [
-        {"path": path, "role": _role_in_file(role, diffs[path]), **packed(hunks)}
+        {"path": path, "role": _role(message, diffs[path], code if path in code else sizes), **packed(hunks)}
         for path, hunks in by_file.items()
     ]
-    return {"lines": lines, "footprints": footprints}
+    return {"lines": sum(code.values()), "footprints": footprints}
 
 
-def _role_in_file(role: str, diff: FileDiff) -> str:
-    """Only a revert is undone by a file's coming back, and nothing by its going."""
-    if role == "revert" and is_guarded(diff.path):
-        return role
+def _role(message: str, diff: FileDiff, sizes: dict[str, int]) -> str:
+    is_revert = _REVERT.search(message) and not _REVERT_OF_REVERT.match(message)
+    if is_revert and is_code(diff.path):  # of any size, and in any file that runs
+        return "revert"
     if diff.status == "deleted":
         return "deleted"
-    return role if is_guarded(diff.path) and diff.status != "new" else "other"
+    is_small = sum(sizes.values()) <= FIX_LINES and len(sizes) <= _FIX_FILES
+    if diff.status == "new" or not is_small or not is_guarded(diff.path):
+        return "other"
+    return "fix" if _SAYS_FIX.search(message) else "small"
 
 
 def _file_diffs(patch: bytes) -> Iterator[FileDiff]:

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from cortex_memory.client.guard.fingerprints import Source, fingerprints_of, is_rewrapped
@@ -62,11 +62,6 @@ class Edit:
             return [Edit(self.before, self.written, {})]
         others = ({new: old for new, old in self.renames.items() if new != but} for but in self.renames)
         return [Edit(self.before, self.written, renames) for renames in others]
-
-    @cached_property
-    def vanished(self) -> set[bytes]:
-        """The names that the file no longer has."""
-        return set(NAME.findall(self.before.code)).difference(NAME.findall(self.after.code))
 
     @property
     def traces(self) -> set[int]:
@@ -133,14 +128,14 @@ def _renames(before: Source, after: Source) -> dict[bytes, bytes]:
     by_shape = defaultdict(list)
     for line in gone:
         by_shape[_shape(line)].append(NAME.findall(line))
-    known: set[bytes] = set()
+    # A few names are quicker looked for than a file is split into all of its own.
+    is_known = cache(before.has_name) if len(come) < 100 else set(NAME.findall(before.code)).__contains__
     votes: dict[bytes, Counter[bytes]] = defaultdict(Counter)
     for line in come:
         names = NAME.findall(line)
         for earlier in by_shape[_shape(line)][:_MOST_PAIRS]:
-            known = known or set(NAME.findall(before.code))  # slow, and most edits never get here
             pairs = {(new, old) for new, old in zip(names, earlier, strict=False) if new != old}
-            if all(new not in known for new, _ in pairs):
+            if not any(is_known(new) for new, _ in pairs):
                 for new, old in pairs:
                     votes[new][old] += 1
     return {new: olds.most_common(1)[0][0] for new, olds in votes.items()}

@@ -16,7 +16,8 @@ _IGNORED = re.compile(
 _TEXT = re.compile(r"(?i:\.(?:md|mdx|markdown|rst|txt|adoc|pod|po|\d))$|(?:^|/)[A-Z_-]+$")  # the last: README
 _MANUAL = re.compile(r"(?:^|/)(?:docs?|examples?)/")
 _TEST = re.compile(
-    r"(?:^|/)(?:tests?|__tests__|spec|testdata|fixtures|e2e)/|(?:^|/)test_[^/]*$|[._](?:test|spec)\.\w+$"
+    r"(?:^|/)(?:t|tests?|__tests__|spec|testdata|fixtures|e2e|benches)/"
+    r"|(?:^|/)test_[^/]*$|(?:^|[/._])(?:tests?|spec)\.(?!ya?ml|in|txt|toml)\w+$"
 )
 _CONFIG = re.compile(
     r"\.(?:ya?ml|toml|json|cfg|ini|conf|xml|cmake|mk|am|ac|m4|in|inc|mod|gradle|properties)$"

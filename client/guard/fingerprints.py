@@ -17,14 +17,15 @@ _DASH_FILES = (".sql", ".lua", ".hs", ".elm")
 # A comment starts a line or follows a space. So "http://host" and "*/*" are code, with no need for a lexer.
 _HASH_COMMENT = re.compile(rb"#(?<!\S#).*")
 _DASH_COMMENT = re.compile(rb"--(?<!\S--).*")
-_SLASH_COMMENT = re.compile(rb"/(?<![^\s(){};,]/)(?:/.*|\*(?s:.*?)(?:\*/|\Z))")
+_SLASH_COMMENT = re.compile(rb"/(?<![^\s(){};,]/)(?:/.*|\*(?![\"'])(?s:.*?)(?:\*/|\Z))")
 _MARKUP_FILES = (".html", ".htm", ".xml")
 _MARKUP_COMMENT = rb"(?s)<!--.*?(?:-->|\Z)"
 _TRIPLE_QUOTED = rb'(?s)(""".*?"""|' + rb"'''.*?''')"
 _ONE_QUOTE = bytes.maketrans(b"'", b'"')
 _LAYOUT = b" \t\r\f{};,"
-_PUNCTUATION = b'()[]<>"\\'
+_ONLY_PUNCTUATION = re.compile(rb'\n[()\[\]<>"\\]+(?=\n)')
 _BOM = b"\xef\xbb\xbf"
+_WORD = re.compile(rb"[\w$\x80-\xff]")
 _TOKEN = re.compile(rb"[\w\x80-\xff]+|[-+*/%&|^~!<>=?]+")
 
 
@@ -61,8 +62,8 @@ def _line_breaks(comment: re.Match[bytes]) -> bytes:
 
 def squeezed(code: bytes) -> list[bytes]:
     """Each line of uncommented text as it is compared. One that says nothing, such as `});`, is empty."""
-    lines = code.translate(_ONE_QUOTE, _LAYOUT).split(b"\n")
-    return [line.rstrip(b"\\") if line.strip(_PUNCTUATION) else b"" for line in lines]
+    text = b"\n%s\n" % code.translate(_ONE_QUOTE, _LAYOUT)
+    return _ONLY_PUNCTUATION.sub(b"\n", text.replace(b"\\\n", b"\n")).split(b"\n")[1:-1]
 
 
 def unwrapped(lines: list[bytes]) -> bytes:
@@ -126,9 +127,23 @@ class Source:
             number += quoted.count(b"\n")
         return {index for index, number in enumerate(self.numbers) if number in numbers}
 
+    def is_prose(self, fingerprint: int) -> bool:
+        """Whether the file has that line, and only in docstrings."""
+        return bool(self.prose) and self.prose.issuperset(self.indexes.get(fingerprint, [-1]))
+
     @cached_property
     def _spaced(self) -> list[bytes]:
         return self.code.split(b"\n")
+
+    def has_name(self, name: bytes) -> bool:
+        """As a whole word, outside comments."""
+        at = self.code.find(name)
+        while at >= 0:
+            around = self.code[max(at - 1, 0) : at] + self.code[at + len(name) : at + len(name) + 1]
+            if not _WORD.search(around):
+                return True
+            at = self.code.find(name, at + 1)
+        return False
 
     def text_at(self, index: int) -> bytes:
         """A line as it is written, but for its comment."""

@@ -1,6 +1,6 @@
 """Labels: how memories stand in a work tree. Fingerprints are held against its files, so git seldom runs."""
 
-import re
+from array import array
 from collections.abc import Callable, Collection
 from datetime import datetime
 from functools import partial
@@ -16,6 +16,7 @@ from cortex_memory.client.history.symbols import last_part
 from cortex_memory.protocol.render.text import one_line
 
 _CHANGED = 1 / 8  # of a memory's lines. One line of a fix is that, and one line of a feature is not
+_SMALL = 16  # lines of a commit, among which each one counts
 _MOST_FILES = 10  # of one note
 _MOST_ASKED = 40  # fingerprints of one loss
 
@@ -41,9 +42,10 @@ class _Loss(NamedTuple):
     """What has become of one subject."""
 
     subject: Subject
-    source: Source | None  # its file today, if there is one
+    path: str | None  # of its file today, if there is one
     removed: list[int]
     added: list[int]  # lines that have been put in among a note's own
+    symbol_is_gone: bool = False
 
     @property
     def size(self) -> int:
@@ -96,8 +98,8 @@ class Labeller:
         if not landed:
             return self._elsewhere(tie)
         footprints = self._footprints(tie, landed)
-        losses = [self._loss(subject) for subject in subjects.of_commit(footprints)]
-        lines = sum(len(hunk.added) for loss in losses for hunk in loss.subject.hunks)
+        lines = sum(len(each["added"]) for each in footprints)
+        losses = [self._commit_loss(each, lines <= _SMALL) for each in subjects.of_commit(footprints)]
         is_kept = sum(loss.size for loss in losses) < max(_CHANGED * lines, 1)
         if is_kept and lines:
             return Verdict("current")
@@ -113,6 +115,26 @@ class Labeller:
                 return Verdict("gone", "(its files no longer exist)")
             return Verdict("current")
         return self._doubt(tie, losses, footprints[0]["at"])
+
+    def _commit_loss(self, subject: Subject, is_small: bool) -> _Loss:
+        """Every search comes here, so a hunk is looked for only where a glance at the file leaves doubt."""
+        names = self.names.of(subject.path)
+        path, held = next(
+            ((name, held) for name in names if (held := self.tree.fingerprints(name))), ("", None)
+        )
+        if not held:
+            return self._loss(subject)
+        missing = {value for hunk in subject.hunks for value in hunk.added}.difference(held)
+        if is_small:  # a line that the file has may be a twin of its own, and one that it lacks a docstring
+            packed = held.tobytes()
+            doubtful = [
+                hunk for hunk in subject.hunks if missing.isdisjoint(hunk.added) and not _stands(hunk, packed)
+            ]
+            if doubtful or (missing and path.endswith(".py")):
+                return self._loss(subject)
+        return _Loss(
+            subject, path, [value for hunk in subject.hunks for value in hunk.added if value in missing], []
+        )
 
     def _footprints(self, tie: Json, landed: str) -> list[Json]:
         """Of a squash, only the lines that came from this memory's own commit."""
@@ -162,8 +184,8 @@ class Labeller:
         if placed:
             lines = sum(len(hunk.added) for loss in placed for hunk in loss.subject.hunks)
             is_kept = sum(loss.size for loss in placed) < max(_CHANGED * lines, 1)
-            if is_kept and not any(map(_symbol_is_gone, placed)):
-                return Verdict("current", place=_place(placed[0]))
+            if is_kept and not any(loss.symbol_is_gone for loss in placed):
+                return Verdict("current", place=self._place(placed[0]))
             return self._doubt(tie, placed, tie["written_at"])
         for path in whole:
             if loss := self._rewritten(tie, path):
@@ -185,7 +207,7 @@ class Labeller:
         lost = [value for value in then.indexes if value not in now.indexes]
         if 2 * len(lost) <= len(then.indexes):
             return None
-        return _Loss(Subject(path, [Hunk([], [], then.fingerprints, [], [])]), now, lost, [])
+        return _Loss(Subject(path, [Hunk([], [], then.fingerprints, [], [])]), now.path, lost, [])
 
     # Both
 
@@ -202,17 +224,19 @@ class Labeller:
         return _loss_in(subject, source)
 
     def _doubt(self, tie: Json, losses: list[_Loss], since: str) -> _Doubt:
-        worst = max(losses, key=lambda loss: (_symbol_is_gone(loss), loss.size))
+        worst = max(losses, key=lambda loss: (loss.symbol_is_gone, loss.size))
         if not self._any_exists([loss.subject.path for loss in losses]):
             return _Doubt(tie, "gone", "(its files no longer exist)", worst, since)
-        if all(map(_symbol_is_gone, losses)):
+        if all(loss.symbol_is_gone for loss in losses):
             return _Doubt(tie, "gone", f"({one_line(worst.subject.spot, 60)} no longer exists)", worst, since)
         return _Doubt(tie, "changed", "", worst, since)
 
     def _question(self, doubt: _Doubt) -> Json:
         """A `Loss`. Lines that the file has elsewhere are common, so any commit may have removed one."""
         loss = doubt.worst
-        vanished = [value for value in loss.removed if not loss.source or value not in loss.source.indexes]
+        vanished = sorted(
+            set(loss.removed).difference((loss.path and self.tree.fingerprints(loss.path)) or ())
+        )
         # The daemon's clock may run ahead of git's, which also counts whole seconds.
         since = datetime.fromisoformat(doubt.since).timestamp() - (0 if doubt.tie["commits"] else 2)
         return {
@@ -229,17 +253,22 @@ class Labeller:
             if sha not in self.tree.ancestors or any(map(sha.startswith, tie["commits"])):
                 continue
             for path in culprit["moved_to"]:
+                held = next(filter(None, map(self.tree.fingerprints, self.names.of(path))), ())
+                if len(set(loss.removed).difference(held)) > _CHANGED * loss.size:
+                    continue
                 moved = _loss_in(loss.subject, self._source(path))
                 if moved.size < max(_CHANGED * loss.size, 1):
-                    return Verdict("current", place=_place(moved))
+                    return Verdict("current", place=self._place(moved))
             title = one_line(culprit["title"] or self._subject_of(sha), 70)
-            return Verdict(doubt.label, f"by {sha[:10]}: {title} {doubt.detail}".strip(), sha, _place(loss))
+            return Verdict(
+                doubt.label, f"by {sha[:10]}: {title} {doubt.detail}".strip(), sha, self._place(loss)
+            )
         # No commit here took those lines out. So they were only wrapped, never came, or went just now.
         if not tie["commits"] and self._is_on_its_branch(doubt):
             return Verdict("other-branch", f"({one_line(tie['branch'], 60)})")
         if doubt.label == "changed" and self._is_only_reformatted(doubt):
-            return Verdict("current", place=_place(loss))
-        return Verdict(doubt.label, doubt.detail, place=_place(loss))
+            return Verdict("current", place=self._place(loss))
+        return Verdict(doubt.label, doubt.detail, place=self._place(loss))
 
     def _is_on_its_branch(self, doubt: _Doubt) -> bool:
         branch, subject = doubt.tie["branch"], doubt.worst.subject
@@ -249,7 +278,8 @@ class Labeller:
         return text is not None and not _loss_in(subject, Source(subject.path, text)).size
 
     def _is_only_reformatted(self, doubt: _Doubt) -> bool:
-        tie, (subject, now, removed, added) = doubt.tie, doubt.worst
+        tie, (subject, path, removed, added, _) = doubt.tie, doubt.worst
+        now = self.tree.source(path) if path else None
         if tie["commits"]:
             texts = (self.tree.stored(f"{sha}:{subject.path}") for sha in tie["commits"])
             then = Source(subject.path, next(filter(None, texts), b""))
@@ -264,6 +294,12 @@ class Labeller:
         } & edit.gained.keys()
         return taken.isdisjoint(removed) and put.isdisjoint(added)
 
+    def _place(self, loss: _Loss) -> str | None:
+        source = self.tree.source(loss.path) if loss.path and loss.subject.spot else None
+        if not source or not (found := subjects.spans(loss.subject, source)):
+            return None
+        return subjects.place(source.path, *source.numbers_of(found[0]))
+
     def _subject_of(self, sha: str) -> str:
         from cortex_memory.protocol.redaction import redact
 
@@ -273,7 +309,9 @@ class Labeller:
 
 def _loss_in(subject: Subject, source: Source | None) -> _Loss:
     if not source:
-        return _Loss(subject, None, [value for hunk in subject.hunks for value in hunk.added], [])
+        return _Loss(
+            subject, None, [value for hunk in subject.hunks for value in hunk.added], [], bool(subject.symbol)
+        )
     removed, added = [], []
     for hunk in subject.hunks:
         if not hunk.added:
@@ -289,21 +327,11 @@ def _loss_in(subject: Subject, source: Source | None) -> _Loss:
         if subject.spot and len(site.span) > len(site.indexes):
             among = set(site.span).difference(site.indexes, source.prose)
             added += [source.fingerprints[index] for index in sorted(among)]
-    return _Loss(subject, source, removed, added)
+    is_gone = bool(subject.symbol and removed) and not source.has_name(last_part(subject.spot).encode())
+    return _Loss(subject, source.path, removed, added, is_gone)
 
 
-def _symbol_is_gone(loss: _Loss) -> bool:
-    if not (symbol := loss.subject.symbol):
-        return False
-    if not loss.source:
-        return True
-    return bool(loss.removed) and not re.search(
-        rb"\b%s\b" % re.escape(last_part(symbol).encode()), loss.source.code
-    )
-
-
-def _place(loss: _Loss) -> str | None:
-    if not loss.source or not loss.subject.spot:
-        return None
-    found = subjects.spans(loss.subject, loss.source)
-    return subjects.place(loss.source.path, *loss.source.numbers_of(found[0])) if found else None
+def _stands(hunk: Hunk, fingerprints: bytes) -> bool:
+    """Whether its lines are there in a row, next to one of their neighbours."""
+    rows = (hunk.above[-1:] + hunk.added, hunk.added + hunk.below[:1])
+    return not hunk.added or any(array("I", row).tobytes() in fingerprints for row in rows if len(row) > 1)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from array import array
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property, lru_cache
@@ -53,7 +54,7 @@ class Tree:
         return ask(self.root, *arguments) or ""
 
     def exists(self, path: str) -> bool:
-        return bool(stamp(self.root / path))
+        return os.path.lexists(os.path.join(self.root, path))  # noqa: PTH118
 
     def on_disk(self, path: str) -> bytes | None:
         """None if there is no such file in the work tree. No more is read than shows that it is too large."""
@@ -62,6 +63,11 @@ class Tree:
     def source(self, path: str) -> Source | None:
         """The file as it is on disk, unless it is missing or no text."""
         return _source(self.root, path, stamp(self.root / path))
+
+    def fingerprints(self, path: str) -> "array[int] | None":
+        """Those of `source`. They take little room, so a shim keeps them for most of its files."""
+        file = os.path.join(self.root, path)  # noqa: PTH118 - pathlib would be most of the cost
+        return _fingerprints(self.root, path, stamp(file))
 
     def uncommitted(self) -> list[str]:
         """The files that differ from HEAD, whether git tracks them yet or not."""
@@ -95,7 +101,13 @@ def _read(root: Path, path: str) -> bytes | None:
         return None
 
 
-@lru_cache(64)
+@lru_cache(32)
 def _source(root: Path, path: str, _stamp: str) -> Source | None:
     text = _read(root, path)
     return None if text is None or why_unreadable(text) else Source(path, text)
+
+
+@lru_cache(4096)
+def _fingerprints(root: Path, path: str, known_stamp: str) -> "array[int] | None":
+    source = _source(root, path, known_stamp)
+    return array("I", source.fingerprints) if source else None

@@ -19,7 +19,9 @@ _FEW = 2  # lines. Any code may share this many with a commit by chance
 _MANY = 6  # lines. So many are known wherever in the file they come back
 _SLACK = 2  # lines between a hunk and a block of the edit that still count as one place
 _REWRITE = 30  # a change that takes out this many lines for each line of a fix is a rewrite
-_DEFINITION = re.compile(rb"\S|\s*(?:\w+ )*(?:def|class|fn|func|function)\b")
+_DEFINITION = re.compile(
+    rb"(?!(?:if|else|for|while|try|with|assert)\b)\S|\s*(?:\w+ )*(?:def|class|fn|func|function)\b"
+)
 
 
 class Fix(NamedTuple):
@@ -51,33 +53,43 @@ class _Part(NamedTuple):
     def undone(self) -> int:
         return len(self.taken) + len(self.restored)
 
+    @property
+    def is_whole(self) -> bool:
+        return self.undone == len(self.hunk.added) + len(self.hunk.removed)
+
 
 def undoing(edit: Edit, fix: Fix, change: Sequence[Edit]) -> Undoing | None:
     """`change` has every edit that was made along with this one, since code may move between files."""
     if not fix.stated and sort_of(edit.path) == "config":  # versions and settings go back and forth
         return None
-    moved_out = {value for other in change if other is not edit for value in other.gained}
-    found = _Comparison(edit, fix, moved_out)
-    if found.goes_back() or found.drops(change):
+    found = _Comparison(edit, fix, change)
+    if found.goes_back() or found.drops():
         return found.undoing()
     for reading in edit.other_readings if fix.stated else ():
-        found = _Comparison(reading, fix, moved_out)
+        found = _Comparison(reading, fix, change)
         if found.goes_back():
             return found.undoing()
     return None
 
 
 class _Comparison:
-    def __init__(self, edit: Edit, fix: Fix, moved_out: set[int]) -> None:
-        self.edit, self.fix = edit, fix
+    def __init__(self, edit: Edit, fix: Fix, change: Sequence[Edit]) -> None:
+        self.edit, self.fix, self.change = edit, fix, change
+        self.lost = sum(other.lost.total() for other in change)
         self.changed = edit.lost.keys() | edit.gained.keys()  # any other line has at most moved
-        self.moved_out = moved_out
+        self.others = [other for other in change if other.path != edit.path]
+        # A diff cannot tell a docstring's lines from code. They are no part of what could be undone.
+        self.added = sum(not edit.before.is_prose(value) for hunk in fix.hunks for value in hunk.added)
+        self.lines = self.added + sum(
+            not edit.after.is_prose(value) for hunk in fix.hunks for value in hunk.removed
+        )
         self.parts = [part for hunk in fix.hunks if (part := self._part(hunk))]
         self.taken = [index for part in self.parts for index in part.taken.values()]
         self.restored = [value for part in self.parts for value in part.restored]
         blocks = {block for part in self.parts for block in part.blocks}
-        self.old = {index for block in blocks for index in block.old}  # all that is replaced in those places
-        self.new = {index for block in blocks for index in block.new}
+        # All the code that is replaced in those places, and all that replaces it.
+        self.old = {index for block in blocks for index in block.old} - edit.before.prose
+        self.new = {index for block in blocks for index in block.new} - edit.after.prose
 
     def undoing(self) -> Undoing:
         largest = max(self.parts, key=lambda part: part.undone)
@@ -92,27 +104,30 @@ class _Comparison:
         # `return None` comes back wherever new code is written.
         if restored <= _FEW and len(self.new) > restored + 3:
             return False
-        if len(self.taken) + restored >= MOST * self.fix.lines:
+        undone = len(self.taken) + restored
+        # Amid a rewrite, a line or two go back by chance. Only a known fix in code is worth a word then.
+        is_minor = not self.fix.stated or sort_of(self.edit.path) == "config"
+        if is_minor and undone <= _FEW + 1 and self.lost > _REWRITE:
+            return False
+        if undone >= MOST * self.lines:
             return True
         # A fix in several places may be undone in one of them.
-        return self.fix.stated and any(
-            part.taken and part.restored and part.undone == len(part.hunk.added) + len(part.hunk.removed)
-            for part in self.parts
-        )
+        if is_minor or 4 * undone < self.lines:
+            return False
+        return any(part.taken and part.restored and part.is_whole for part in self.parts)
 
-    def drops(self, change: Sequence[Edit]) -> bool:
+    def drops(self) -> bool:
         """What the commit put in is gone, though the old lines may not be back."""
         edit, fix, taken = self.edit, self.fix, len(self.taken)
-        added = sum(len(hunk.added) for hunk in fix.hunks)
-        if not taken or taken < (0.5 if fix.stated else MOST) * added:
+        if not taken or taken < (0.5 if fix.stated else MOST) * self.added:
             return False
         if 3 * fix.lines < fix.commit_lines:  # the heart of the commit is in another file
             return False
         if len(self.old) > 1.5 * taken + 1:  # the code around it goes too
             return False
-        if sum(other.lost.total() for other in change) > _REWRITE * taken:
+        if self.lost > _REWRITE * taken:
             return False
-        if not self._loses_the_point() or self._removes_a_feature(change) or self._rewrites_elsewhere(change):
+        if not self._loses_the_point() or self._removes_a_feature() or self._rewrites_elsewhere():
             return False
         if fix.stated and sort_of(edit.path) == "code":
             return len(self.new) <= taken
@@ -143,7 +158,7 @@ class _Comparison:
                 index is not None
                 and balance[value] < 0
                 and value in self.changed
-                and value not in self.moved_out
+                and not any(value in other.gained for other in self.others)
             ):
                 balance[value] += 1
                 taken[place] = index
@@ -179,23 +194,23 @@ class _Comparison:
             return False
         return bool(novel) and len(novel & written) <= len(novel) / 4
 
-    def _removes_a_feature(self, change: Sequence[Edit]) -> bool:
+    def _removes_a_feature(self) -> bool:
         """The lines use a name that other code used too, and that the change removes from all of it."""
         own = Counter(name for index in self.taken for name in NAME.findall(self.edit.before.text_at(index)))
-        suspects = self.edit.vanished.intersection(own)
+        suspects = [name for name in own if not self.edit.after.has_name(name)]
         if not suspects:
             return False
         uses: Counter[bytes] = Counter()
-        for edit in change:
+        for edit in self.change:
             for value, copies in edit.lost.items():
                 uses.update(NAME.findall(edit.before.text_at(edit.before.indexes[value][0])) * copies)
         rest_of_the_commit = self.fix.commit_lines - len(self.taken) - len(self.restored)
         return any(uses[name] > own[name] + rest_of_the_commit for name in suspects)
 
-    def _rewrites_elsewhere(self, change: Sequence[Edit]) -> bool:
+    def _rewrites_elsewhere(self) -> bool:
         """Most of the lines have a likeness among the change's new lines, as when a helper is extracted."""
         new_lines = []
-        for edit in change:
+        for edit in self.change:
             for value in edit.gained:
                 index = edit.after.indexes[value][0]
                 if edit is not self.edit or index not in self.new:

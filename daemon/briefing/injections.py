@@ -88,6 +88,7 @@ async def answer(ask: Ask, hook: HookIn, has_given_up: Callable[[], Awaitable[bo
 
 async def _gather(ask: Ask, hook: HookIn) -> Offer:
     now = moment(hook)
+    ask = replace(ask, scope="written" if hook.event == "edit" else "written or reverted")
     always = await collect(ask, now.always)
     once = await collect(ask, now.once, seen=[entry.id for entry in always.entries if entry.id])
     return Offer(now.budget, always, once)
@@ -103,7 +104,7 @@ async def _note(db: Db, ask: Ask, hook: HookIn) -> None:
     elif hook.event == "end":
         await claims.record(db, project_id, ClaimIn(minutes=0, **who), now)
         await db.execute(SQL["seen"], project_id, hook.session, now)
-    if hook.event in _OPENINGS or hook.findings:
+    if hook.event in _OPENINGS or hook.findings:  # a finding's row needs its conversation's
         await _touch(db, ask, hook)
 
 
@@ -118,10 +119,18 @@ async def _look(db: Db, ask: Ask, hook: HookIn, offer: Offer, earlier: Sequence[
         entries += _untold(offer.once.entries, hook, earlier)
     ids = [entry.about if isinstance(entry, Remark) else entry.id for entry in entries]
     found = await ties.of(db, ask.project.id, list(filter(None, dict.fromkeys(ids))), only=hook.files or None)
-    others = [entry for entry in entries if isinstance(entry, Remark) or _is_handover(entry, hook)]
-    if not found.ties and not any(isinstance(entry, Item) or entry.worktree for entry in others):
+    others = [entry for entry in entries if _may_be_past(entry, hook)]
+    if not found.ties and not others:
         return None
     return HookOut(ties=found, items=others)
+
+
+def _may_be_past(entry: Entry, hook: HookIn) -> bool:
+    if isinstance(entry, Item):
+        return _is_handover(entry, hook)
+    return bool(entry.about) or (
+        entry.machine == hook.machine and entry.worktree not in (None, hook.worktree)
+    )
 
 
 def _as_seen(offer: Offer, hook: HookIn) -> Offer:

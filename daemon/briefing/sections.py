@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 from cortex_memory.daemon.features import claims
-from cortex_memory.daemon.features.files import Files
+from cortex_memory.daemon.features.files import Files, Scope
 from cortex_memory.daemon.features.upkeep import links
 from cortex_memory.daemon.postgres.pool import Db
 from cortex_memory.daemon.postgres.queries import load_queries
@@ -47,6 +47,7 @@ class Ask:
     request: ContextIn
     personal: bool = False  # whether the reader may see the personal scope
     notices: list[str] = field(default_factory=list)
+    scope: Scope = "all"  # of what is recorded about its files
     _files: Files | None = None
 
     @property
@@ -59,7 +60,7 @@ class Ask:
 
     async def files(self) -> Files:
         if not self._files:
-            self._files = await Files.find(self.db, self.project.id, self.request.paths)
+            self._files = await Files.find(self.db, self.project.id, self.request.paths, self.scope)
         return self._files
 
 

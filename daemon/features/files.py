@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
-from typing import Self
+from typing import Literal, Self
 
 from cortex_memory.daemon.postgres.pool import Db
 from cortex_memory.daemon.postgres.queries import load_queries
@@ -14,6 +14,8 @@ from cortex_memory.protocol.trails import Attempt, Cautions, Coverage, CoverageI
 
 SQL = load_queries(__name__)
 COVERAGE_CHANGES = 3000
+# Hooks never give plain history, and are much quicker for not reading it.
+Scope = Literal["all", "written", "written or reverted"]
 
 
 @dataclass(frozen=True)
@@ -24,17 +26,27 @@ class Files:
     ids: list[str]  # of the memories that are anchored to them
 
     @classmethod
-    async def find(cls, db: Db, project_id: int, paths: Sequence[str]) -> Self:
+    async def find(cls, db: Db, project_id: int, paths: Sequence[str], scope: Scope = "all") -> Self:
         """What is said of a folder holds for its files, and what is said of a file bears on its folder."""
         names = [row["name"] for row in await db.fetch(SQL["earlier_names"], project_id, paths)]
         folders = list({str(folder) for path in paths for folder in PurePosixPath(path).parents})
-        return cls(db, project_id, names, await db.fetchval(SQL["anchored"], project_id, names, folders))
+        if scope == "all":
+            ids = await db.fetchval(SQL["anchored"], project_id, names, folders)
+        else:
+            ids = await db.fetchval(
+                SQL["written"], project_id, names + folders, scope == "written or reverted"
+            )
+        return cls(db, project_id, names, ids)
 
     async def newest(self, which: Filter, limit: int = 20) -> list[Memory]:
         """The live ones that `which` picks."""
+        if not self.ids:
+            return []
         return await read.find(self.db, self.project_id, replace(which, ids=self.ids, live=True), limit=limit)
 
     async def cautions(self, risks: int = 20) -> Cautions:
+        if not self.ids:
+            return Cautions()
         db, project_id = self.db, self.project_id
         labels = every_spelling("gotcha"), every_spelling("failed_attempt")
         rows = await db.fetch(SQL["cautions"], project_id, self.ids, *labels, risks)

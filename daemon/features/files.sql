@@ -19,6 +19,16 @@ SELECT ARRAY(
     ) AS below
 );
 
+-- name: written
+-- On these very paths, without imported commits, unless $3 asks for those that were reverted.
+SELECT ARRAY(
+    SELECT id FROM memories
+    WHERE paths && $2 AND (kind <> 'change' OR origin <> 'import') AND project_id + 0 = $1 AND retired IS NULL
+    UNION
+    SELECT id FROM links, LATERAL (SELECT id, paths FROM memories WHERE project_id = $1 AND id = target LIMIT 1) m
+    WHERE $3 AND project_id = $1 AND type = 'reverts' AND paths && $2
+);
+
 -- name: cautions
 -- Of the memories $2: the newest few that decide something, warn of something, or may tell of a failure.
 -- A revert that was reverted is no attempt, and nor is a merge: they tell of git, not of the code.

@@ -81,7 +81,8 @@ def _send_nearby(url: str, headers: dict[str, str], body: bytes) -> tuple[int, b
         raise Unavailable("The token holds a line break. Check CORTEX_TOKEN.")
     fields = {**headers, "Host": parts.netloc, "Content-Length": len(body)}
     lines = [f"POST {parts.path} HTTP/1.0", *(f"{name}: {value}" for name, value in fields.items()), "", ""]
-    with socket.create_connection((parts.hostname, parts.port or 80)) as connection:
+    host: Any = (parts.hostname or "").encode()  # given as text, it would load a codec for foreign names
+    with socket.create_connection((host, parts.port or 80)) as connection:
         connection.sendall("\r\n".join(lines).encode() + body)
         head, _, reply = connection.makefile("rb").read(_MOST_BYTES).partition(b"\r\n\r\n")
     if not (status := re.match(rb"HTTP/1\.\d (\d{3})", head)):

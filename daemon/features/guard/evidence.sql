@@ -38,21 +38,20 @@ FROM touched, LATERAL (
 ) m;
 
 -- name: written
+-- Each inner query says just what its index does, so that no statistics are needed to choose that.
 SELECT
     ARRAY(
-        SELECT jsonb_build_object('id', id, 'paths', paths, 'forbid', fields -> 'forbid') FROM memories
-        WHERE project_id = $1 AND fields -> 'forbid' ->> 0 IS NOT NULL AND status = 'active'
-        ORDER BY at DESC, id
+        SELECT jsonb_build_object('id', id, 'paths', paths, 'forbid', fields -> 'forbid') FROM (
+            SELECT * FROM memories WHERE project_id = $1 AND jsonb_typeof(fields -> 'forbid') = 'array' OFFSET 0
+        ) rule
+        WHERE status = 'active' ORDER BY at DESC, id
     ) AS rules,
     ARRAY(
         SELECT id FROM (
-            SELECT id, at FROM memories
-            WHERE project_id = $1 AND fields -> 'risks' ->> 0 IS NOT NULL AND retired IS NULL AND paths && $2
-            UNION ALL
-            SELECT id, at FROM memories
-            WHERE project_id = $1 AND kind <> 'change' AND kind = 'knowledge' AND retired IS NULL AND paths && $2
-                AND fields ->> 'category' = ANY($3)
-        ) warning
+            SELECT * FROM memories WHERE paths && $2 AND (kind <> 'change' OR origin <> 'import') OFFSET 0
+        ) written
+        WHERE project_id = $1 AND retired IS NULL
+            AND (fields -> 'risks' ->> 0 IS NOT NULL OR fields ->> 'category' = ANY($3))
         ORDER BY at DESC, id LIMIT 200
     ) AS risks,
     EXISTS (SELECT FROM fingerprinted WHERE project_id = $1 AND sha = $4 AND whole) AS knows_head;

@@ -1,5 +1,5 @@
 -- name: ties
--- One query, since every search asks it. A change is about the ten files in which it put most lines,
+-- One query, since every search asks it. A change is about the six files in which it put most lines,
 -- unless $3 names files: then only those count, under all their names.
 WITH RECURSIVE wanted (name) AS (
     SELECT path COLLATE "C" FROM unnest($3::text[]) AS path
@@ -17,9 +17,9 @@ SELECT m.id, m.kind, m.branch, m.session, m.updated_at AS written_at, m.paths[:2
     ARRAY(SELECT sha FROM fingerprinted WHERE project_id = $1 AND sha = ANY(anchored.commits)) AS fingerprinted,
     ARRAY(
         SELECT to_jsonb(f) FROM unnest(anchored.commits) AS commit, LATERAL (
-            SELECT sha, path, at, role, added, removed, layout FROM footprints
+            SELECT sha, path, at, role, added, '{}'::bigint[] AS removed, layout FROM footprints
             WHERE project_id = $1 AND sha = commit AND ($3::text[] IS NULL OR path || '' IN (SELECT name FROM wanted))
-            ORDER BY cardinality(added) DESC, path LIMIT CASE WHEN $3 IS NULL THEN 10 END
+            ORDER BY cardinality(added) DESC, path LIMIT CASE WHEN $3 IS NULL THEN 6 END
         ) f
     ) AS footprints,
     (

@@ -100,6 +100,8 @@ def test_deleting_a_small_feature_undoes_nothing():
 def test_comments_and_docstrings_are_no_code():
     documented = BROKEN.replace("(request):\n", '(request):\n    """Send it.\n\n    Never twice.\n    """\n')
     assert not undoes(documented, BROKEN, stated=True)
+    assert undoes(documented.replace("10", "30"), BROKEN)
+    assert undoes(documented.replace("    wait = 10\n", GUARD + "    wait = 10\n"), BROKEN)
     c = 'int f(void) {\n  /* Old\n     words */\n  accept("*/*");\n  return g();\n}\n'
     assert hunks("a.c", c, c.replace("words", "thoughts")) == []
     assert undoes(c.replace("g()", "g() + 1"), c, broken=c, path="a.c")
