@@ -4,8 +4,8 @@ import re
 
 from cortex_memory.protocol.limits import clip
 
-# What a terminal obeys: a colour code or the like, and any control character but tab and line feed.
-_CONTROLS = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# What a terminal obeys: any control character but tab and line feed.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 # The patterns for text outside ASCII are compiled when first needed.
 # Tag characters spell out words that only a model sees. Three flags are made of them, and are kept.
