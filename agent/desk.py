@@ -1,9 +1,11 @@
 """What the agent's tools work with."""
 
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
+from cortex_memory.agent.approvals import Approvals
 from cortex_memory.agent.conversation import Conversation
 from cortex_memory.agent.undo import Journal
 from cortex_memory.client.workspace import Workspace
@@ -15,6 +17,6 @@ class Desk:
     root: Path
     conversation: Conversation
     journal: Journal
-    may_run: Callable[[str], bool]  # whether the user allows a shell command
+    approvals: Approvals
+    stop: threading.Event
     study: Callable[[str], str]
-    changed: list[str] = field(default_factory=list)  # files, in this turn

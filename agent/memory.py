@@ -16,9 +16,8 @@ def search(desk: Desk, query: str) -> str:
 
 def recall(desk: Desk, ref: str, page: int = 1) -> str:
     """Read a memory (by id, sha or note's name), or the exact messages of a citation (@session/ID#m4-9)."""
-    return answers.paged(
-        printable(operations.recall(desk.workspace, ref).text), page, desk.conversation.shown_bytes - 100
-    )
+    text = printable(operations.recall(desk.workspace, ref).text)
+    return answers.paged(text, page, desk.conversation.shown_bytes - 100)
 
 
 def note(desk: Desk, name: str, text: str) -> str:
@@ -28,7 +27,8 @@ def note(desk: Desk, name: str, text: str) -> str:
     done = operations.remember(
         desk.workspace, "knowledge", key=name, agent=AGENT, session=desk.conversation.id, **words
     )
-    return " ".join([f"Noted as {name}.", *upkeep.masked(done.memory.masked if done.memory else None)])
+    masked = upkeep.masked(done.memory.masked) if done.memory else []
+    return " ".join([f"Noted as {name}.", *masked])
 
 
 def study(desk: Desk, question: str) -> str:
@@ -39,12 +39,12 @@ def study(desk: Desk, question: str) -> str:
 def opening(workspace: Workspace, window: int) -> str:
     """The project's briefing, and an index of its notes."""
     briefing = operations.brief(workspace, budget=window // 16)
-    notes = workspace.client.memories(kind=["knowledge"], limit=100).memories
-    index = "".join(
-        f"- {note.key}: {one_line(note.title, 70)}\n" for note in notes if note.origin != "import"
-    )
-    index = clip(index, window // 8, "").rpartition("\n")[0]
+    index = ""
+    for memory in workspace.client.memories(kind=["knowledge"], limit=100).memories:
+        if memory.origin != "import":
+            index += f"- {memory.key}: {one_line(memory.title, 70)}\n"
+    whole_lines = clip(index, window // 8, "").rpartition("\n")[0]
     text = briefing.text
-    if index:
-        text += f"\n\n## Notes (recall one by its name)\n{index}"
+    if whole_lines:
+        text += f"\n\n## Notes (recall one by its name)\n{whole_lines}"
     return f"\n\n{fenced(text.strip())}" if text else ""

@@ -56,11 +56,11 @@ def test_undo_restores_the_turn_and_keeps_the_users_edits(agent, script, repo):
         "theirs.py": "2\n",
         "local.txt": "never tracked\n",
     }
-    assert agent.journal.undo() == "There is nothing to undo."
+    assert agent.undo(1) == "There is nothing to undo."
 
 
 def test_undo_keeps_a_copy_of_what_the_user_may_have_saved_while_a_command_ran(agent, repo):
-    with agent.journal.watching():
+    with agent.journal.watching_all():
         repo.write("a.py", "saved meanwhile\n")
         repo.write("draft.md", "also mine\n")
     aside = repo.path / agent.journal.undo().partition("is kept in ")[2]

@@ -28,7 +28,7 @@ def test_300_turns_stay_in_the_window_keep_their_prefix_and_recall_turn_3(agent,
 
     shown = json.dumps(script.requests[-1]["messages"], ensure_ascii=False)
     assert said[3] not in shown
-    script.steps.append(("recall", {"ref": re.search(r"@session/talk#m1-\d+", shown)[0]}))
+    script.steps.append(("recall", {"ref": re.search(r"@session/\w+#m1-\d+", shown)[0]}))
     agent.turn("What did I say in turn 3?")
     assert said[3] in script.results[-1]
 
@@ -67,14 +67,12 @@ def test_malformed_calls_are_corrected(agent, script):
     assert coerced == "a.py, lines 2-2 of 2:\n    return 1"
 
 
-def test_loops_steps_and_tokens_are_stopped(agent, script):
+def test_loops_steps_and_tokens_are_stopped(agent, new_agent, script):
     script.steps.extend([("read", {"path": "a.py"}), ("outline", {})] * 3)
     assert (agent.turn("Loop").ended, len(script.requests)) == ("repeating", 5)
     script.steps.extend(("grep", {"pattern": f"x{n}"}) for n in range(20))
-    agent.caps = Caps(steps=2, tokens=10**6)
-    assert agent.turn("Steps").ended == "steps"
-    agent.caps = Caps(steps=20, tokens=5000)
-    turn = agent.turn("Tokens")
+    assert new_agent(caps=Caps(steps=2, tokens=10**6)).turn("Steps").ended == "steps"
+    turn = new_agent(caps=Caps(steps=20, tokens=5000)).turn("Tokens")
     assert turn.ended == "tokens" and 0 < turn.tokens <= 5000
 
 
@@ -102,8 +100,7 @@ def test_a_study_only_reads_and_returns_a_cited_digest(agent, script, repo):
         ]
     )
     agent.turn("Look into it")
-    assert re.fullmatch(r"It returns 1 \(a.py:2\).\nFrom @session/talk.study2#m1-6", script.results[0])
+    assert re.fullmatch(r"It returns 1 \(a.py:2\).\nFrom @session/\w+.study2#m1-6", script.results[0])
     assert not (repo.path / "c.py").exists()
-    agent.system = ""
-    agent.__post_init__()
+    agent.open()
     assert "- one: one() returns 1" in agent.system

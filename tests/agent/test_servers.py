@@ -5,9 +5,7 @@ import threading
 
 import pytest
 
-from cortex_memory.agent.conversation import Conversation
 from cortex_memory.agent.loop import Caps
-from cortex_memory.agent.model import Model, Stopped
 from cortex_memory.protocol.errors import Unavailable
 from tests.chats import chat_server, refusal
 
@@ -37,32 +35,30 @@ def test_a_model_that_only_thinks_is_told_not_to(agent, script):
         agent.turn("Think again")
 
 
-def test_a_rate_limit_is_waited_out_in_the_open(agent):
-    replies, shown = [refusal(429, "Slow down"), 7], []
+def test_a_rate_limit_is_waited_out_in_the_open(new_agent, user):
+    replies = [refusal(429, "Slow down"), 7]
     with chat_server() as server:
         server.reply = lambda _: replies.pop(0)
-        agent.model, agent.show = Model(server.url, "hosted"), shown.append
-        assert agent.turn("Count").answer == "7"
-    assert "busy" in shown[0]
+        assert new_agent(url=server.url).turn("Count").answer == "7"
+    assert "busy" in user.saw("notice")[0]
 
 
 def test_another_thread_can_stop_a_reply_that_has_not_begun(agent, script):
     stopped = threading.Event()
 
     def stay_silent(_):
-        agent.model.stop.set()
+        agent.stop.set()
         stopped.wait(60)
 
     script.steps.append(stay_silent)
-    with pytest.raises(Stopped):
-        agent.turn("Take your time")
+    assert agent.turn("Take your time").ended == "stopped"
     stopped.set()
-    agent.model.stop.clear()
+    agent.stop.clear()
     assert agent.turn("Go on").answer == "Done."
 
 
-def test_every_prompt_follows_an_answer_however_the_last_turn_ended(agent, script):
-    agent.caps = Caps(steps=1, tokens=10**6)
+def test_every_prompt_follows_an_answer_however_the_last_turn_ended(new_agent, script):
+    agent = new_agent(caps=Caps(steps=1, tokens=10**6))
     agent.conversation.add("user", "Killed before any reply")
     script.steps.extend([("no such.tool", {}), ""])
     for task in ("Stopped at the cap", "Answered with nothing", "Go on"):
@@ -82,8 +78,8 @@ def test_a_prompt_that_the_server_finds_too_long_is_folded_and_sent_again(agent,
 
 
 @pytest.mark.parametrize("command", ["seq 9000", "head -c 9000 /dev/zero | tr '\\0' '\\1'"])
-def test_dense_output_is_cut_until_it_fits_the_smallest_window(agent, script, cortex, command):
-    agent.conversation = Conversation(cortex, "small", 4000)
+def test_dense_output_is_cut_until_it_fits_the_smallest_window(new_agent, script, command):
+    agent = new_agent(window=4000)
     script.steps.extend(("shell", {"command": f"{command}; echo {n}"}) for n in range(2))
     assert agent.turn("A long task. " * 300).ended == "answered"
     for request in script.requests:

@@ -1,0 +1,1 @@
+"""`cortex agent --web`: the agent in a page on this machine."""
