@@ -1,8 +1,10 @@
 """The typed client. `Cortex` is the public part, which docs/python.md lists. `Api` adds the other routes."""
 
+import time
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import datetime
 from typing import IO, Any, Literal, TypeVar
 
 from cortex_memory.client.connection import Connection, parse, segment
@@ -42,13 +44,12 @@ class Cortex(Connection):
     def write_or_spool(self, kind: str, **fields: Any) -> Memory | None:
         """Like `write`, but if the daemon is away the write is kept for a later call, and None comes back."""
         draft: AnyDraft = parse(DRAFTS, kind=kind, **{"request_id": uuid.uuid4().hex, **fields})
-        try:
-            return self.post("/memories", draft, Memory)
-        except Unavailable:
-            if not draft.key and not draft.at:
-                draft.at = datetime.now(UTC)
-            self._spool.put("/memories", draft.model_dump(mode="json", exclude_unset=True))
-            return None
+        written_ns = time.time_ns()
+        if self.answers():
+            with suppress(Unavailable):
+                return self.post("/memories", draft, Memory)
+        self._spool.put("/memories", draft.model_dump(mode="json", exclude_unset=True), written_ns)
+        return None
 
     def search(self, query: str = "", **fields: Any) -> SearchOut:
         """The fields of `POST /search`."""

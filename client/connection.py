@@ -2,6 +2,7 @@
 
 import re
 import ssl
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self, TypeVar
@@ -9,7 +10,7 @@ from urllib.parse import quote
 
 import httpx
 from pydantic import BaseModel, TypeAdapter, ValidationError
-from pydantic_core import to_json, to_jsonable_python
+from pydantic_core import from_json, to_json, to_jsonable_python
 
 from cortex_memory.home.settings import Settings, load_settings
 from cortex_memory.home.spool import Spool
@@ -25,6 +26,7 @@ from cortex_memory.protocol.errors import (
 from cortex_memory.protocol.wire import LOCAL_TIME, PROJECT_NAME, PROTOCOL, PROTOCOL_HEADER, explain
 
 T = TypeVar("T")
+_HEALTH_SECONDS = 5
 
 
 def parse(model: type[T] | TypeAdapter[T], **fields: Any) -> T:
@@ -59,11 +61,26 @@ class Connection:
         self._on_down = on_down
         self._spool = Spool(self.settings.home, self.settings.server, self.project)
         self._http = connect(self.settings.server)
+        self._silent_until = 0.0
         self.wait_at_most(60)
 
     def wait_at_most(self, seconds: float) -> None:
         """How long the daemon may stay silent before it counts as away."""
         self._http.timeout = httpx.Timeout(seconds, connect=3)
+
+    def answers(self) -> bool:
+        """Whether the daemon is there. A frozen one takes connections, so a call would wait a minute."""
+        if time.monotonic() < self._silent_until:
+            return False
+        seconds = min(_HEALTH_SECONDS, self._http.timeout.read or _HEALTH_SECONDS)
+        try:
+            self._send("GET", "/health", timeout=seconds).read()
+        except httpx.TimeoutException:
+            self._silent_until = time.monotonic() + seconds  # a command that asks twice waits once
+            return False
+        except (httpx.TransportError, Unavailable):
+            return False
+        return True
 
     def __enter__(self) -> Self:
         return self
@@ -105,11 +122,14 @@ class Connection:
             ) from None
 
     def _deliver_spool(self) -> None:
+        def post(route: str, body: dict[str, Any]) -> Any:
+            return from_json(self._send("POST", route, content=_json(body)).read())
+
         try:
-            self._spool.drain(lambda route, body: self._send("POST", route, content=_json(body)).read())
+            self._spool.drain(post)
         except Unavailable:
             raise
-        except CortexError:  # a token that may only read, or a fault in the daemon: the writes wait
+        except CortexError:  # a token that may only read: the writes wait
             return
 
     def _send(
@@ -135,7 +155,7 @@ class Connection:
             )
             return self._http.send(request, stream=True)
 
-        path = route if route.startswith("/v1/") else f"/v1/projects/{self.project}{route}"
+        path = route if route.startswith(("/v1/", "/health")) else f"/v1/projects/{self.project}{route}"
         given = {name: to_jsonable_python(v) for name, v in (params or {}).items() if v is not None}
         try:
             response = attempt()

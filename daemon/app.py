@@ -13,7 +13,7 @@ from redis.asyncio import Redis
 from cortex_memory.daemon.api import problems, routes
 from cortex_memory.daemon.api.gate import Gate, RefuseNewer
 from cortex_memory.daemon.api.observe import Observe
-from cortex_memory.daemon.features.facts import extraction
+from cortex_memory.daemon.features.facts import expiry, extraction
 from cortex_memory.daemon.features.upkeep import conflicts, reflect
 from cortex_memory.daemon.models.embedders import Embedder, open_embedder
 from cortex_memory.daemon.models.encoder import Encoder
@@ -53,6 +53,7 @@ def handlers(services: Services) -> dict[str, jobs.Handler]:
         "tune": tuning.tune,
         "compare": conflicts.compare,
         "reflect": reflect.when_idle,
+        "expire": expiry.expire,
     }
     if services.redis:
         found["publish"] = events.publish

@@ -5,13 +5,17 @@ import os
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from cortex_memory.home.folders import write_private
 from cortex_memory.home.tokens import server_label
-from cortex_memory.protocol.errors import Conflict, Invalid, NotFound, TooLarge, Unavailable
+from cortex_memory.protocol.errors import Conflict, CortexError, Invalid, NotFound, TooLarge, Unavailable
 from cortex_memory.protocol.traces import spellings
+
+# Sends a body to one of the project's routes, and gives the reply's JSON.
+Post = Callable[[str, dict[str, Any]], Any]
 
 
 class Spool:
@@ -20,9 +24,12 @@ class Spool:
     def __init__(self, home: Path, server: str, project: str) -> None:
         self.folder = home / "spool" / server_label(server) / project
 
-    def put(self, route: str, body: dict[str, Any]) -> None:
-        """Keep a body, which must be redacted already, for a later POST to `route`."""
-        name = f"{time.time_ns():020}-{os.urandom(4).hex()}.json"
+    def put(self, route: str, body: dict[str, Any], written_ns: int | None = None) -> None:
+        """Keep a body, which must be redacted already, for a later POST to `route`.
+
+        The file's name says when it was written, by this machine's clock.
+        """
+        name = f"{written_ns or time.time_ns():020}-{os.urandom(4).hex()}.json"
         try:
             write_private(self.folder / name, json.dumps({"route": route, "body": body}))
         except OSError as error:
@@ -34,19 +41,47 @@ class Spool:
     def waiting(self) -> list[Path]:
         return sorted(self.folder.glob("[0-9]*.json"))
 
-    def drain(self, post: Callable[[str, dict[str, Any]], object]) -> None:
+    def drain(self, post: Post) -> None:
         """Deliver in order. A write that the daemon refuses is set aside as *.refused, with the reason."""
-        for path in self.waiting():
+        if not (waiting := self.waiting()):
+            return
+        lead = _lead_of_daemon(post)
+        for path in waiting:
             try:
                 text = path.read_text(encoding="utf-8", errors="replace")
             except FileNotFoundError:  # another client has just delivered it
                 continue
             try:
-                entry = json.loads(text)
-                post(entry["route"], entry["body"])
+                post(*_dated(text, written=int(path.name.partition("-")[0]) / 1e9 + lead))
             except (Invalid, TooLarge, NotFound, Conflict, ValueError) as error:
                 write_private(path.with_suffix(".refused"), f"{text}\n{error}\n")
+            except CortexError as error:
+                if error.code != CortexError.code:
+                    raise
+                continue  # the daemon failed on this one. It waits, and holds up no other
             path.unlink(missing_ok=True)
+
+
+def _lead_of_daemon(post: Post) -> float:
+    """By how many seconds the daemon's clock is ahead of this machine's."""
+    asked = time.time()
+    theirs: float = post("/clock", {})["now"]
+    answered = time.time()
+    if asked <= theirs <= answered:
+        return 0
+    return theirs - answered  # the least that it can be, so that no write seems newer than it is
+
+
+def _dated(text: str, written: float) -> tuple[str, dict[str, Any]]:
+    """A file's route and body, with the time by which the daemon tells that it has been overtaken."""
+    try:
+        entry = json.loads(text)
+        route, body = entry["route"], entry["body"]
+        draft = body.get("checkpoint", body)
+        draft.setdefault("written_at", datetime.fromtimestamp(written, UTC).isoformat())
+    except (KeyError, TypeError, AttributeError, OverflowError):
+        raise ValueError("This is not a spooled write.") from None
+    return route, body
 
 
 def purge_spool(home: Path, project: str, texts: Iterable[str]) -> None:

@@ -97,6 +97,11 @@ class Draft(Request):
     anchors: list[AnchorIn] = []
     supersedes: Name | None = Field(default=None, description="The id of a memory that this one retires.")
     request_id: Name | None = Field(default=None, description="A write with a known id is not made again.")
+    written_at: Instant | None = Field(
+        default=None,
+        description="For a write that has waited: when it was made, by the daemon's clock. "
+        "If the memory was changed after that, this write is kept as a revision.",
+    )
 
     @classmethod
     def prepare(cls, data: dict[str, Any]) -> dict[str, Any]:
@@ -109,7 +114,7 @@ class Draft(Request):
 
     def values(self) -> dict[str, Any]:
         """The attributes of the memory that this write sets."""
-        given = self.model_fields_set - {"anchors", "supersedes", "request_id"}
+        given = self.model_fields_set - {"anchors", "supersedes", "request_id", "written_at"}
         return {name: getattr(self, name) for name in given} | {"origin": self.origin}
 
 

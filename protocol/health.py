@@ -27,6 +27,10 @@ def failed(name: str, found: str, fix: str) -> Check:
     return Check(name=name, ok=False, found=found, fix=fix)
 
 
+class Clock(Reply):
+    now: float = Field(description="Seconds since 1970, by the daemon's clock.")
+
+
 VERSION = version("cortex-memory")
 
 

@@ -22,6 +22,7 @@ class Marks(Reply):
     reverted_by: str | None = own("The sha of the commit that reverted it, and was not reverted in turn.")
     revert_reason: str | None = own()
     overdue: bool | None = own()
+    upcoming: bool | None = own("A fact that is dated ahead, and so is not yet true.")
     personal: bool | None = own("It comes from the user's own scope.")
     checkout: Label | None = Field(default=None, description="Null where no checkout was looked at.")
     checkout_detail: str | None = Field(default=None, description="Which branch, or by which commit and why.")

@@ -36,7 +36,8 @@ def backup(
         if file:
             await archive.dump(db, file)
         saved = file or await backups.take(db, settings.home, "manual")
-        return f"Saved {await archive.count_memories(db):,} memories to {saved}"
+        assert saved, "the store is not empty"
+        return f"Saved {archive.check(saved).memories:,} memories to {saved}"
 
     print(on_store(settings, save))
 

@@ -41,7 +41,7 @@ def register_change(workspace: Workspace, *, sha: str | None = None, **given: An
         notes.append(f"Git data is missing: {facts['git_note']}")
 
     # If the commit is an amended or rebased one, this write has to revise the memory of the old.
-    reachable = commit is not None and catch_up(workspace, imports=False)
+    reachable = commit is not None and workspace.client.answers() and catch_up(workspace, imports=False)
     if given.keys() & {"what", "why", "decisions", "risks"}:
         facts.pop("origin", None)
         if "what" in given or (commit and reachable and _is_recorded(workspace, commit)):

@@ -25,6 +25,7 @@ _BAD_ROWS = (asyncpg.DataError, asyncpg.IntegrityConstraintViolationError, async
 class Manifest(BaseModel):
     migrations: list[str]
     columns: dict[str, list[str]]  # by table
+    memories: int | None = None  # how many the file holds. The first release did not say
 
 
 async def count_memories(db: asyncpg.Connection) -> int:
@@ -54,6 +55,7 @@ async def _copy_out(db: asyncpg.Connection, archive: zipfile.ZipFile) -> None:
     async with db.transaction(isolation="repeatable_read", readonly=True):
         await db.execute("SET LOCAL statement_timeout = 0; SET LOCAL datestyle = 'ISO'")
         manifest = Manifest(migrations=await migrate.applied(db), columns={})
+        manifest.memories = await count_memories(db)
         for table in migrate.created("TABLE", manifest.migrations):
             columns = manifest.columns[table] = await db.fetchval(SQL["stored_columns"], table)
             with archive.open(table, "w", force_zip64=True) as rows:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
+from cortex_memory.protocol import limits
 from cortex_memory.protocol.drafts import AnyDraft
 from cortex_memory.protocol.errors import Invalid
 from cortex_memory.protocol.memories import OWN_FIELDS, Memory
@@ -33,10 +34,23 @@ def revised(current: Memory, draft: AnyDraft, now: datetime) -> Memory:
     values = draft.values()
     if draft.origin == "import":
         if current.origin != "import":
-            values = {k: v for k, v in values.items() if k not in _AGENTS_TEXT and not getattr(current, k)}
+            values = {name: v for name, v in blanks(current, values).items() if name not in _AGENTS_TEXT}
     elif current.retired in ("archived", "forgotten"):
         values["retired"] = None  # a write that succeeds can be found
     return amended(current, values, now)
+
+
+def blanks(memory: Memory, values: dict[str, Any]) -> dict[str, Any]:
+    """Those of `values` for which the memory has none."""
+    return {name: value for name, value in values.items() if not getattr(memory, name)}
+
+
+def require_room(memory: Memory, before: Memory) -> None:
+    """Two writes to one key can add up to more than either may carry. One that shortens is always taken."""
+    size = limits.size(memory.title + memory.text)
+    if size > limits.size(before.title + before.text):
+        fix = f"That counts what {before.id} keeps from earlier writes. Shorten it or split it."
+        limits.require_within(size, limits.MEMORY_BYTES, "The text of a memory", fix)
 
 
 def inheritance(old: Memory, new: Memory, given: Collection[str] = ()) -> dict[str, Any]:

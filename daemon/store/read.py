@@ -132,6 +132,8 @@ async def marks(
             of_memory |= {"reverted_by": row["revert"], "revert_reason": reason}
         if row["overdue"]:
             of_memory["overdue"] = True
+        if row["upcoming"]:
+            of_memory["upcoming"] = True
     return found
 
 

@@ -14,7 +14,8 @@ SELECT * FROM revisions WHERE project_id = $1 AND memory_id = $2 ORDER BY revisi
 SELECT m.id, newer.id AS newer, left(newer.title, 400) AS newer_title,
     coalesce(revert.fields ->> 'sha', revert.id) AS revert,
     left(revert.title, 400) AS revert_title, left(revert.body, 1000) AS revert_body,
-    m.retired IS NULL AND m.status <> ALL($5) AND (m.fields ->> 'due')::timestamptz < $3 AS overdue
+    m.retired IS NULL AND m.status <> ALL($5) AND (m.fields ->> 'due')::timestamptz < $3 AS overdue,
+    m.kind = 'fact' AND m.at > coalesce($4::timestamptz, greatest($3, clock_timestamp())) AS upcoming
 FROM unnest($2::text[]) AS asked (id)
 CROSS JOIN LATERAL (SELECT * FROM memories WHERE project_id = $1 AND id = asked.id LIMIT 1) m
 -- An open conflict is a `contradicts` link, in either direction, between two live memories.

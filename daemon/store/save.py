@@ -1,28 +1,22 @@
 """Saving drafts: which memory each one creates, revises or retires."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
+from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.store import merge, read, tombstones
 from cortex_memory.daemon.store.filters import Filter, Order
 from cortex_memory.daemon.store.validity import dated_in_order
 from cortex_memory.daemon.store.write import AnchorRow, Step, Write
 from cortex_memory.protocol.drafts import AnyDraft
 from cortex_memory.protocol.errors import Conflict, CortexError, Invalid, NotFound
-from cortex_memory.protocol.memories import Memory
+from cortex_memory.protocol.memories import WRITTEN, Memory
 
-_REQUESTS = "SELECT request_id, memory_id FROM events WHERE project_id = $1 AND request_id = ANY($2)"
-_KEYS = "SELECT id FROM memories WHERE project_id = $1 AND key = ANY($2)"
-_FORMER_KEYS = """
-SELECT value, memory_id FROM anchors
-WHERE project_id = $1 AND type = 'commit' AND value = ANY($2) AND detail = 'former key'
-"""
-_ABBREVIATED = """
-SELECT short, min(id) FROM unnest($2::text[]) AS short JOIN memories ON key > short AND key < short || '~'
-WHERE project_id = $1 AND kind = 'change' AND length(key) IN (40, 64) AND superseded_by IS NULL
-GROUP BY short HAVING count(DISTINCT id) = 1
-"""
+SQL = load_queries(__name__)
+_PINNING = {"pinned", "unpinned"}
 
 
 async def save(write: Write, draft: AnyDraft) -> Memory:
@@ -36,7 +30,7 @@ async def save_all(
     write: Write, drafts: Sequence[AnyDraft], deliberate: bool = False
 ) -> list[Memory | CortexError]:
     """Save drafts as if one by one, in a fixed number of queries. A refused draft stops no other."""
-    batch = await _load(write, drafts)
+    batch = await _load(write, drafts, deliberate)
     outcomes: list[Memory | CortexError] = []
     barred = await tombstones.barred(write, drafts, deliberate)
     for draft, is_purged in zip(dated_in_order(drafts, write.now), barred, strict=True):
@@ -55,9 +49,12 @@ class _Batch:
     """The memories that some drafts touch, as they stand after the drafts added so far."""
 
     write: Write
-    requests: dict[str, str]
+    deliberate: bool
+    requests: dict[str, str] = field(default_factory=dict)
     memories: dict[str, Memory] = field(default_factory=dict)
     keys: dict[tuple[str, str | None], str] = field(default_factory=dict)
+    # By memory, when each of the actions in `choices` was last taken. Read only for writes that have waited.
+    choices: defaultdict[str, dict[str, datetime]] = field(default_factory=lambda: defaultdict(dict))
     steps: list[Step] = field(default_factory=list)
     anchors: list[AnchorRow] = field(default_factory=list)
     placed_anew: list[str] = field(default_factory=list)
@@ -75,27 +72,87 @@ class _Batch:
             return done
         if current and current.key != draft.key:  # the sha is abbreviated, or has been rewritten since
             draft = draft.model_copy(update={"sha": current.sha})
+        if not draft.written_at:
+            return self._store(draft, current, self.write.now)
+        return self._store_late(draft, current, min(draft.written_at, self.write.now))
+
+    def _store(self, draft: AnyDraft, current: Memory | None, now: datetime) -> Memory:
         replaced = self._replaced(draft, current)
         if current and not self._starts_anew(draft, current, replaced):
-            memory = merge.revised(current, draft, self.write.now)
+            memory = merge.revised(current, draft, now)
+            merge.require_room(memory, current)
         else:
-            current, memory = None, merge.created(draft, self.write.now)
+            current, memory = None, merge.created(draft, now)
         if replaced:
-            merge.require_may_replace(replaced, memory)
-            gains = merge.inheritance(replaced, memory, given=draft.values().keys())
-            memory = (
-                merge.amended(memory, gains, self.write.now) if current else memory.model_copy(update=gains)
-            )
-        if replaced:
-            ending = {"retired": "superseded", "superseded_by": memory.id, "valid_to": memory.at}
-            self._step(Step(replaced, merge.amended(replaced, ending, self.write.now), "superseded"))
-        if memory is not current:
-            request_id = None if draft.request_id in self.requests else draft.request_id or None
-            self._step(Step(current, memory, "revised" if current else "created", request_id=request_id))
+            memory = self._succeed(replaced, memory, draft, now, is_new=not current)
+
+        request_id = self._unused(draft.request_id)
+        if not current:
+            self._step(Step(None, memory, "created", request_id=request_id, at=now))
+        elif memory is not current:
+            self._step(Step(current, memory, "revised", request_id=request_id, at=now))
+        elif self.deliberate and draft.origin in WRITTEN and draft.kind != "change":
+            # Saying `done` again changes nothing, but an `in_progress` that still waits must yield to it.
+            self.write.log("confirmed", memory.id, request_id=request_id, at=now)
+
         if current and "paths" in draft.model_fields_set:
             self.placed_anew.append(memory.id)
         self.anchors += [(memory.id, anchor.type, anchor.value, anchor.detail) for anchor in draft.anchors]
         return memory
+
+    def _succeed(self, old: Memory, new: Memory, draft: AnyDraft, now: datetime, is_new: bool) -> Memory:
+        """Retire `old`, and give `new` with what it inherits."""
+        merge.require_may_replace(old, new)
+        gains = merge.inheritance(old, new, given=draft.values().keys())
+        new = new.model_copy(update=gains) if is_new else merge.amended(new, gains, now)
+        ending = {"retired": "superseded", "superseded_by": new.id, "valid_to": new.at}
+        self._step(Step(old, merge.amended(old, ending, now), "superseded", at=now))
+        return new
+
+    def _store_late(self, draft: AnyDraft, current: Memory | None, then: datetime) -> Memory:
+        """A write that has waited, as in a spool, undoes nothing that was done after it was written."""
+        old = self.memories.get(draft.supersedes or "")
+        if old and self._done_since(draft, old) - _PINNING:
+            draft = draft.model_copy(update={"supersedes": None})
+        if not current:
+            return self._store(draft, None, then)
+
+        since = self._done_since(draft, current)
+        if since - _PINNING:
+            return self._keep_as_revision(draft, current, then, was_edited="edited" in since)
+        if since:
+            draft = draft.model_copy(update={"pinned": current.pinned})
+        return self._store(draft, current, then)
+
+    def _done_since(self, draft: AnyDraft, memory: Memory) -> set[str]:
+        """The actions that were taken on a memory after the draft was written."""
+        assert draft.written_at
+        times = dict(self.choices[memory.id])
+        if memory.origin != "import":  # an import is nobody's word
+            times["written"] = memory.updated_at
+        if draft.written_at > self.write.now:  # its writer's clock was set back, so it may be of any age
+            return set(times)
+        return {action for action, at in times.items() if at > draft.written_at}
+
+    def _keep_as_revision(self, draft: AnyDraft, current: Memory, then: datetime, was_edited: bool) -> Memory:
+        """The late words go among the earlier wordings, and the memory stands as it is."""
+        late = merge.revised(current, draft, then)
+        # A post for a commit only adds to earlier ones: the newer did not mean to leave its risks empty.
+        if draft.kind == "change" and not was_edited:
+            filled = merge.amended(current, merge.blanks(current, draft.values()), current.updated_at)
+            if filled is not current:
+                self._step(Step(current, filled, "revised"))
+                current = filled
+        if merge.wording(late) == merge.wording(current):
+            return current
+        earlier = late.model_copy(update={"revision": current.revision, "updated_at": then})
+        memory = current.model_copy(update={"revision": current.revision + 1})
+        note = f"a newer write stands, so this is kept as revision {earlier.revision}"
+        self._step(Step(earlier, memory, "arrived late", note, self._unused(draft.request_id)))
+        return memory
+
+    def _unused(self, request_id: str | None) -> str | None:
+        return request_id if request_id and request_id not in self.requests else None
 
     def _starts_anew(self, draft: AnyDraft, current: Memory, replaced: Memory | None) -> bool:
         """Whether a draft makes a new memory, although `current` has its key."""
@@ -132,23 +189,25 @@ class _Batch:
             self.requests[step.request_id] = step.after.id
 
 
-async def _load(write: Write, drafts: Sequence[AnyDraft]) -> _Batch:
-    db, project_id = write.db, write.project.id
-    request_ids = [draft.request_id for draft in drafts if draft.request_id]
-    requests = await db.fetch(_REQUESTS, project_id, request_ids) if request_ids else []
-    batch = _Batch(write, {row["request_id"]: row["memory_id"] for row in requests})
-    keys = [draft.key for draft in drafts if draft.key]
-    ids = [row["id"] for row in await db.fetch(_KEYS, project_id, keys)] if keys else []
-    former = dict(map(tuple, await db.fetch(_FORMER_KEYS, project_id, keys))) if keys else {}
+async def _load(write: Write, drafts: Sequence[AnyDraft], deliberate: bool) -> _Batch:
+    db, project_id, batch = write.db, write.project.id, _Batch(write, deliberate)
+    if request_ids := [draft.request_id for draft in drafts if draft.request_id]:
+        for request_id, id in await db.fetch(SQL["requests"], project_id, request_ids):
+            batch.requests[request_id] = id
+    ids = [*batch.requests.values(), *(draft.supersedes for draft in drafts if draft.supersedes)]
+
+    if keys := [draft.key for draft in drafts if draft.key]:
+        ids += [row["id"] for row in await db.fetch(SQL["keys"], project_id, keys)]
+    other_shas = await db.fetch(SQL["former_keys"], project_id, keys) if keys else []
     if short := [key for key in keys if re.fullmatch("[0-9a-f]{7,39}", key)]:
-        former |= dict(map(tuple, await db.fetch(_ABBREVIATED, project_id, short)))
-    ids += [
-        *former.values(),
-        *batch.requests.values(),
-        *(draft.supersedes for draft in drafts if draft.supersedes),
-    ]
+        other_shas += await db.fetch(SQL["abbreviated"], project_id, short)
+    ids += [id for _, id in other_shas]
+
     if ids:
         for memory in await read.find(db, project_id, Filter(ids=ids), Order.LAST_WRITTEN, diff=True):
             batch.know(memory)
-    batch.keys = {("change", sha): id for sha, id in former.items()} | batch.keys
+    batch.keys = {("change", sha): id for sha, id in other_shas} | batch.keys
+    if any(draft.written_at for draft in drafts):
+        for id, action, at in await db.fetch(SQL["choices"], project_id, ids):
+            batch.choices[id][action] = at
     return batch

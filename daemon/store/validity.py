@@ -26,7 +26,7 @@ DELETE FROM anchors WHERE project_id = $1 AND memory_id = ANY($2) AND type = 'en
 def dated_in_order(drafts: Sequence[AnyDraft], now: datetime) -> Iterator[AnyDraft]:
     """Undated facts that arrive together happened in the order given."""
     for back, draft in enumerate(drafts, 1 - len(drafts)):
-        undated = draft.kind == "fact" and not draft.at and not draft.key
+        undated = draft.kind == "fact" and not draft.at and not draft.key and not draft.written_at
         yield draft.model_copy(update={"at": now + timedelta(microseconds=back)}) if undated else draft
 
 
@@ -62,7 +62,7 @@ async def corrections(write: "Write", changed: Sequence[Memory]) -> list[tuple[M
         for fact, end in (pair for facts in series.values() for pair in _ends(facts, known))
         if not fact.superseded_by
         and fact.retired != "archived"
-        and (fact.valid_to, bool(fact.retired)) != (end, bool(end))
+        and (fact.valid_to, bool(fact.retired)) != (end, end is not None and end <= write.now)
     ]
 
 

@@ -27,6 +27,7 @@ class Step:
     action: str
     note: str | None = None
     request_id: str | None = None
+    at: datetime | None = None  # when it was written, if that was before now
 
 
 @dataclass
@@ -44,7 +45,7 @@ class Write:
         """Add an event to the audit log, and give its seq."""
         seq = self.project.seq + len(self.events) + 1
         event = {"seq": seq, "action": action, "memory_id": memory_id, "actor": self.actor, "note": note}
-        self.events.append(event | more)
+        self.events.append(event | {"at": self.now} | more)
         return seq
 
     async def amend(self, memory: Memory, action: str, note: str | None = None, **values: Any) -> Memory:
@@ -70,8 +71,13 @@ class Write:
         """Bring up to date the ends of the facts that share a subject and predicate with these."""
         steps = []
         for fact, end in await validity.corrections(self, facts):
-            after = merge.amended(fact, {"valid_to": end, "retired": "superseded" if end else None}, self.now)
-            steps.append(Step(fact, after, "ended" if end else "reinstated"))
+            has_ended = end is not None and end <= self.now
+            ending = {"valid_to": end, "retired": "superseded" if has_ended else None}
+            action = "ended" if has_ended else "reinstated"
+            if end and not has_ended:  # by a fact that is dated ahead
+                action = "due to end"
+                self.jobs.add("expire")
+            steps.append(Step(fact, merge.amended(fact, ending, self.now), action))
         await self._store(steps)
         return {step.after.id: step.after for step in steps}
 
@@ -80,9 +86,8 @@ class Write:
             return
         rows = {}
         for step in steps:
-            seq = self.log(
-                step.action, step.after.id, step.note, request_id=step.request_id, change=_change_event(step)
-            )
+            more = {"request_id": step.request_id, "change": _change_event(step), "at": step.at or self.now}
+            seq = self.log(step.action, step.after.id, step.note, **more)
             rows[step.after.id] = _row(step.after) | {"seq": seq}
         # Retired rows go first: each may free a key that a later row takes.
         ordered = sorted(rows.values(), key=lambda row: row["superseded_by"] is None)

@@ -36,6 +36,6 @@ WHERE excluded.detail IS NOT NULL;
 
 -- name: events
 WITH counter AS (UPDATE projects SET seq = $3 WHERE project_id = $1)
-INSERT INTO events (project_id, seq, action, memory_id, actor, note, request_id, change)
-SELECT $1, seq, action, memory_id, actor, note, request_id, change
+INSERT INTO events (project_id, seq, action, memory_id, actor, note, request_id, change, at)
+SELECT $1, seq, action, memory_id, actor, note, request_id, change, at
 FROM jsonb_populate_recordset(NULL::events, $2);

@@ -38,6 +38,8 @@ def marks(item: object) -> list[Mark]:
         found.append(Mark(item.checkout, item.checkout_detail or "", item.checkout_commit))
     if item.overdue:
         found.append(Mark("overdue"))
+    if item.upcoming:
+        found.append(Mark("not yet true"))
     if item.personal:
         found.append(Mark("personal"))
     return found

@@ -54,5 +54,8 @@ def test_a_spooled_write_that_breaks_the_daemon_waits_and_blocks_no_other_call(d
         daemon.sql("ALTER TABLE memories ADD CHECK (title <> 'Poison')")
         spool = Spool(tmp_path, daemon.url, cortex.project)
         spool.put("/memories", {"kind": "knowledge", "title": "Poison"})
+        spool.put("/memories", {"kind": "knowledge", "key": "behind", "title": "Behind it"})
+        (spool.folder / "0-damaged.json").write_text("{}")
         assert cortex.write("knowledge", title="Fine").title == "Fine"
         assert len(spool.waiting()) == 1
+        assert cortex.memory("behind")

@@ -178,7 +178,7 @@ def in_time(ask: AskIn, facts: Sequence[Memory]) -> list[Memory]:
         return newest
     if period:
         return [fact for fact in newest if fact.at < period[1] and _lasts_past(fact, period[0])]
-    return [fact for fact in newest if not fact.retired]
+    return [fact for fact in newest if not fact.retired and fact.at <= datetime.now(UTC)]
 
 
 def _lasts_past(fact: Memory, moment: datetime) -> bool:

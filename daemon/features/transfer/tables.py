@@ -43,7 +43,7 @@ CARRIED = {
 }
 DERIVED = {"headings", "passages", "recall_state", "comparisons"}  # rebuilt from what is carried
 FROM_GIT = {"fingerprinted", "footprints"}  # clients notice that they are missing, and send them again
-TRANSIENT = {"jobs", "claims"}
+TRANSIENT = {"jobs", "claims", "dry_runs"}
 OF_THE_STORE = {"projects", "events"}  # a backup keeps them, and a merge moves the audit log
 
 _TYPES: dict[str, Any] = {

@@ -35,8 +35,7 @@ async def edit(write: Write, memory: Memory, change: EditIn) -> Memory:
             await write.anchor((memory.id, each.type, each.value, each.detail) for each in anchors)
     values |= _own_fields(memory, change.fields, values)
     edited = memory.model_copy(update=values)
-    size = limits.size(edited.title + edited.text)
-    limits.require_within(size, limits.MEMORY_BYTES, "The text of a memory", "Shorten it or split it.")
+    merge.require_room(edited, memory)
     if edited != memory and memory.origin in ("import", "hook"):
         values["origin"] = "user"  # which the next import leaves alone
     return await write.amend(memory, "edited", **values)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from cortex_memory.cli.commands import storage
 from cortex_memory.client import launcher
 from cortex_memory.daemon.postgres import archive, backups, cluster, keeper, migrate
 from cortex_memory.daemon.postgres.pool import connect
@@ -66,6 +67,21 @@ def test_seq_never_goes_back_and_other_daemons_follow(saved, dsn, tmp_path):
         assert cortex.search("retry").hits[0].title == "Retry twice"
         cortex.register_change(repository="shop", sha="b" * 40, what="After")
         assert [event.what for event in cortex.events(seen)] == ["After"]
+
+
+def test_the_count_is_that_of_the_file_while_writes_go_on(dsn, tmp_path, monkeypatch, capsys):
+    dump = archive.dump
+    with Daemon(dsn, tmp_path) as daemon, daemon.client() as cortex:
+
+        async def dump_then_write(db, path):
+            await dump(db, path)
+            cortex.write("knowledge", title="Just too late")
+
+        cortex.write("knowledge", title="In time")
+        monkeypatch.setattr(archive, "dump", dump_then_write)
+        monkeypatch.setenv("CORTEX_DSN", dsn)
+        storage.backup(tmp_path / "all.zip")
+    assert "Saved 1 memories" in capsys.readouterr().out
 
 
 def rewritten(source, path, name, change):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cortex_memory.protocol.errors import Conflict, Invalid, NotFound
+from cortex_memory.protocol.errors import Conflict, Invalid, NotFound, TooLarge
 
 SHA = "ab12cd34" * 5
 CHANGE = {"repository": "shop", "sha": SHA}
@@ -177,3 +177,12 @@ def test_a_batch_stores_what_single_writes_would(daemon, writes):
                 stored += bool(single.write(**write))
         assert batched.import_lines(lines(*writes)).stored == stored
         assert state(batched) == state(single)
+
+
+def test_two_writes_to_one_key_cannot_add_up_past_the_limit(cortex):
+    half = "word " * 30_000
+    first = cortex.write("decision", key="k", title="Long", context=half)
+    with pytest.raises(TooLarge, match=r"256 KB.*earlier writes"):
+        cortex.write("decision", key="k", title="Long", consequences=half)
+    assert cortex.memory(first.id).revision == 1
+    assert cortex.write("decision", key="k", title="Long", context="", consequences=half).revision == 2

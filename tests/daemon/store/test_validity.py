@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from cortex_memory.daemon.store.write import writing
 from cortex_memory.protocol.errors import Invalid
 from cortex_memory.protocol.facts import Merges, Timeline
+from tests.servers import wait_until
 
 MOVES = {"Chicago": "2020-01-01T00:00Z", "Boston": "2022-01-01T00:00Z", "Miami": "2024-01-01T00:00Z"}
 
@@ -137,3 +138,18 @@ def test_an_object_that_its_predicate_shows_to_be_secret_is_redacted(api):
     fact = {"kind": "fact", "subject": "db", "predicate": "password", "object": "hunter2x"}
     reply = api("POST", "/memories", json=fact | {"title": "The db opens with hunter2x"})
     assert reply.status_code == 200 and "hunter2x" not in reply.text
+
+
+def test_a_fact_that_is_dated_ahead_is_not_yet_true_and_ends_nothing(cortex):
+    ahead = lives(cortex, "Miami", at=datetime.now(UTC) + timedelta(hours=22))
+    now = lives(cortex, "Chicago")
+    assert (now.status, now.valid_to) == ("active", ahead.at)
+    assert [quote.id for quote in cortex.ask("Where does Alice live?").citations] == [now.id]
+    assert {hit.id: hit.upcoming for hit in cortex.search("Alice").hits} == {ahead.id: True, now.id: None}
+
+
+def test_a_fact_ends_when_the_next_comes_true(cortex):
+    old = lives(cortex, "Chicago")
+    new = lives(cortex, "Miami", at=datetime.now(UTC) + timedelta(seconds=1))
+    wait_until(lambda: cortex.memory(old.id).status == "superseded")
+    assert [quote.id for quote in cortex.ask("Where does Alice live?").citations] == [new.id]
