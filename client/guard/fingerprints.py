@@ -23,7 +23,9 @@ _MARKUP_COMMENT = rb"(?s)<!--.*?(?:-->|\Z)"
 _TRIPLE_QUOTED = rb'(?s)(""".*?"""|' + rb"'''.*?''')"
 _ONE_QUOTE = bytes.maketrans(b"'", b'"')
 _LAYOUT = b" \t\r\f{};,"
-_ONLY_PUNCTUATION = re.compile(rb'\n[()\[\]<>"\\]+(?=\n)')
+# Formatters move the brackets at either end of a line onto lines of their own.
+_CLOSING = re.compile(rb"[)\]][)\]]{0,20}\n")
+_OPENING = re.compile(rb'\n(?:[()\[\]<>"\\]+(?=\n)|[(\[]+)')
 _BOM = b"\xef\xbb\xbf"
 _WORD = re.compile(rb"[\w$\x80-\xff]")
 _TOKEN = re.compile(rb"[\w\x80-\xff]+|[-+*/%&|^~!<>=?]+")
@@ -63,12 +65,13 @@ def _line_breaks(comment: re.Match[bytes]) -> bytes:
 def squeezed(code: bytes) -> list[bytes]:
     """Each line of uncommented text as it is compared. One that says nothing, such as `});`, is empty."""
     text = b"\n%s\n" % code.translate(_ONE_QUOTE, _LAYOUT)
-    return _ONLY_PUNCTUATION.sub(b"\n", text.replace(b"\\\n", b"\n")).split(b"\n")[1:-1]
+    text = _CLOSING.sub(b"\n", text.replace(b"\\\n", b"\n"))
+    return _OPENING.sub(b"\n", text).split(b"\n")[1:-1]
 
 
 def unwrapped(lines: list[bytes]) -> bytes:
-    """Squeezed lines as one text, which is the same however a formatter wraps them."""
-    return b"".join(lines).translate(None, b"()[]")
+    """Squeezed lines as one text, which is the same however a formatter wraps them or splits a string."""
+    return b"".join(lines).translate(None, b'()[]"')
 
 
 def is_rewrapped(old: list[bytes], new: list[bytes]) -> bool:

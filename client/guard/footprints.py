@@ -6,6 +6,7 @@ Spacing, comments, wrapping and moves are no change. No line that holds a secret
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 from cortex_memory.client.guard.files import is_guarded, sort_of
@@ -15,6 +16,7 @@ from cortex_memory.client.guard.fingerprints import (
     squeezed,
     tokens,
     uncommented_excerpt,
+    unwrapped,
 )
 from cortex_memory.client.guard.hunks import CONTEXT, Hunk
 from cortex_memory.protocol.redaction import redact
@@ -23,6 +25,7 @@ from cortex_memory.protocol.redaction.files import holds_secrets
 FIX_LINES = 40  # a commit that changes more lines of code than this is no single fix
 _MOST_LINES = 300  # of one file; the rest of a larger change is left out
 _MOST_FILES = 200
+_WRAPPED_LINES = 12  # that a formatter may join into one statement
 _MOST_TOKENS = 60  # of one line, so that its mask fits a bigint
 _HUNK_HEADER = re.compile(rb"\n@@ .*")
 _SIGN = re.compile(rb"\n[ +-]")
@@ -44,17 +47,22 @@ def hunks_by_file(diffs: list[FileDiff]) -> dict[str, list[Hunk]]:
     chosen = [diff for diff in diffs if is_guarded(diff.path)]
     if not chosen:
         chosen = [diff for diff in diffs if sort_of(diff.path) != "ignored"]
-    found = {diff.path: _hunks(diff) for diff in chosen[:_MOST_FILES] if not holds_secrets(diff.path)}
+    chosen = [diff for diff in chosen[:_MOST_FILES] if not holds_secrets(diff.path)]
+    # A fix is kept just as it was made, since an edit that undoes it also takes its wrapping back.
+    is_sweep = sum(diff.text.count(b"\n-") for diff in chosen) > FIX_LINES
+    found = {diff.path: _hunks(diff, is_sweep) for diff in chosen}
     return {path: hunks for path, hunks in found.items() if hunks}
 
 
-def _hunks(diff: FileDiff) -> list[Hunk]:
+def _hunks(diff: FileDiff, is_sweep: bool) -> list[Hunk]:
     secret = secret_lines(_SIGN.sub(b"\n", diff.text))
     excerpts = [_lines(diff.path, part, secret) for part in _HUNK_HEADER.split(diff.text)[1:]]
     moved = _moved([line for lines in excerpts for line in lines])
     hunks: list[Hunk] = []
     room = _MOST_LINES
-    for lines in excerpts:
+    for lines in map(_without_rewrapping, excerpts) if is_sweep else excerpts:
+        if room <= 0:
+            break
         for hunk in _runs(lines, moved | _moved(lines)):
             if room > 0:
                 hunks.append(hunk.cut(room))
@@ -88,6 +96,30 @@ def secret_lines(text: bytes) -> set[bytes]:
     if masked == text:
         return set()
     return set(text.split(b"\n")).difference(masked.split(b"\n"))
+
+
+def _without_rewrapping(lines: list[Line]) -> list[Line]:
+    """Lines that a formatter only joined or split count as kept, even beside lines that really changed."""
+    old = [index for index, line in enumerate(lines) if line[0] == REMOVED]
+    new = [index for index, line in enumerate(lines) if line[0] == ADDED]
+    if not old or not new:
+        return lines
+    # Each side as one text, and by offset the line that starts there. A rewrapped stretch is in both texts.
+    old_texts, new_texts = ([unwrapped([lines[index][1]]) for index in side] for side in (old, new))
+    new_text = b"".join(new_texts)
+    starts = {offset: place for place, offset in enumerate(accumulate(map(len, new_texts), initial=0))}
+    dropped, kept = set(), set()
+    for place in range(min(len(old), _MOST_LINES)):
+        stretch = b""
+        for last in range(place, min(place + _WRAPPED_LINES, len(old))):
+            stretch += old_texts[last]
+            if old[place] in dropped or (at := new_text.find(stretch)) < 0:
+                break
+            if at in starts and at + len(stretch) in starts:
+                dropped.update(old[place : last + 1])
+                kept.update(new[starts[at] : starts[at + len(stretch)]])
+    left = [(KEPT, *line[1:]) if index in kept else line for index, line in enumerate(lines)]
+    return [line for index, line in enumerate(left) if index not in dropped]
 
 
 def _moved(lines: list[Line]) -> set[bytes]:

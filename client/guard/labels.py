@@ -125,16 +125,14 @@ class Labeller:
         if not held:
             return self._loss(subject)
         missing = {value for hunk in subject.hunks for value in hunk.added}.difference(held)
-        if is_small:  # a line that the file has may be a twin of its own, and one that it lacks a docstring
-            packed = held.tobytes()
-            doubtful = [
-                hunk for hunk in subject.hunks if missing.isdisjoint(hunk.added) and not _stands(hunk, packed)
-            ]
-            if doubtful or (missing and path.endswith(".py")):
-                return self._loss(subject)
-        return _Loss(
-            subject, path, [value for hunk in subject.hunks for value in hunk.added if value in missing], []
-        )
+        if missing and path.endswith(".py"):  # they may be a docstring's
+            return self._loss(subject)
+        # Among few lines it matters that one which the file has may be a twin, and its own be gone.
+        whole = (hunk for hunk in subject.hunks if missing.isdisjoint(hunk.added))
+        if is_small and not all(_stands(hunk, held.tobytes()) for hunk in whole):
+            return self._loss(subject)
+        lost = [value for hunk in subject.hunks for value in hunk.added if value in missing]
+        return _Loss(subject, path, lost, [])
 
     def _footprints(self, tie: Json, landed: str) -> list[Json]:
         """Of a squash, only the lines that came from this memory's own commit."""

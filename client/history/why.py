@@ -10,14 +10,12 @@ from cortex_memory.client.git.runner import GitRefused, ask
 from cortex_memory.client.history.symbols import definition_rank, find_definition
 from cortex_memory.client.history.sync import catch_up
 from cortex_memory.client.workspace import Workspace
-from cortex_memory.protocol import limits
+from cortex_memory.protocol import limits, places
 from cortex_memory.protocol.errors import Invalid, NotFound
 from cortex_memory.protocol.items import Item
 from cortex_memory.protocol.reasons import Blamed, Why
 from cortex_memory.protocol.redaction import clean
 from cortex_memory.protocol.trails import Trail
-
-_TARGET = re.compile(r"(.+?)(?:(?::|#L)(\d{1,9})(?:[-,]L?(\d{1,9})|:\d+)?|(?:::?|#)([A-Za-z_$][\w$.:]*))")
 
 
 def explain(workspace: Workspace, target: str, limit: int = 5) -> Why:
@@ -64,14 +62,13 @@ def _locate(workspace: Workspace, target: str, notices: list[str]) -> tuple[str,
     root = workspace.require_root()
     if _is_file(root, path := workspace.relative(target)):
         return path, None
-    parts = _TARGET.fullmatch(target)
-    if parts and _is_file(root, path := workspace.relative(parts[1])):
-        source = _source(root / path)
-        if parts[4]:
-            if not (lines := find_definition(source, parts[4])):
-                raise NotFound(f"{path} does not define {parts[4]}. Give its lines, as in {path}:10-20.")
+    file, spot = places.split(re.sub(r"#(?=[^/]*$)", ":", target))  # FILE#SYMBOL too, as in a link
+    if spot and _is_file(root, path := workspace.relative(file)):
+        if not (numbers := places.line_range(spot)):
+            if not (lines := _definition(root, path, spot)):
+                raise NotFound(f"{path} does not define {spot}. Give its lines, as in {path}:10-20.")
             return path, lines
-        first, last = int(parts[2]), int(parts[3] or parts[2])
+        (first, last), source = numbers, _source(root / path)
         if not 1 <= first <= min(last, len(source)):
             raise Invalid(f"{path} has lines 1-{len(source)}. Give a line or a rising range within them.")
         return path, range(first - 1, min(last, len(source)))
@@ -108,9 +105,15 @@ def _definitions(root: Path, symbol: str) -> list[tuple[str, range]]:
     for path in sorted(ranks, key=ranks.__getitem__)[:50]:
         source = _source(root / path)
         is_within = not outer or Path(path).stem == outer[-1] or find_definition(source, outer[-1])
-        if is_within and (lines := find_definition(source, symbol)):
+        if is_within and (lines := _definition(root, path, symbol)):
             found.append((path, lines))
     return sorted(found, key=lambda place: ("test" in place[0], ranks[place[0]], -len(place[1])))
+
+
+def _definition(root: Path, path: str, symbol: str) -> range | None:
+    from cortex_memory.client.history.parsing import definition_in  # slow to load
+
+    return definition_in(path, (root / path).read_bytes(), symbol)
 
 
 def _is_file(root: Path, path: str) -> bool:

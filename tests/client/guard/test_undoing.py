@@ -107,6 +107,14 @@ def test_comments_and_docstrings_are_no_code():
     assert undoes(c.replace("g()", "g() + 1"), c, broken=c, path="a.c")
 
 
+def test_a_formatter_s_sweep_leaves_no_footprint_even_beside_a_real_change():
+    old = "a{0} = f(one{0},\n      two{0})\nb{0} = ('x '\n     'y{0}')\nc{0} = g(three{0}, four{0})\n"
+    new = 'a{0} = f(\n    one{0},\n    two{0},\n)\nb{0} = "x y{0}"\nc{0} = g(\n    three{0}, four{0}\n)\n'
+    old, new = ("".join(map(text.format, range(10))) for text in (old, new))
+    found = packed(hunks("a.py", old + "d = 1\n", new + "d = 2\n"))
+    assert (len(found["removed"]), len(found["added"])) == (1, 1)
+
+
 def test_a_line_with_a_secret_has_no_fingerprint_even_as_a_neighbour():
     found = []
     for secret in ("hunter2hunter2", "swordfish99x"):

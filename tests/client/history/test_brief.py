@@ -20,7 +20,7 @@ def test_a_brief_covers_the_file_s_earlier_name_in_order_of_weight(workspace, re
     repo.commit("Rename")
     sync(workspace)
     text = cli("brief", "new.py").stdout
-    parts = ("No SDK", "Double posts", "## Tried", "Cache replies", "Step 1", "test_it.py (3 of 6)")
+    parts = ("No SDK", "Double posts", "## Tried", "Cache replies", "] Step", "test_it.py (3 of 6)")
     places = [text.index(part) for part in parts]
     assert places == sorted(places) and "Warning" not in text
 
