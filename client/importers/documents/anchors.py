@@ -44,9 +44,14 @@ class Tree:
 
     def _named_in(self, text: str, folder: str) -> list[str]:
         """Code blocks and drawn trees are samples, whose paths are the reader's and not ours."""
+        if not self._paths_in(text, folder):  # most texts name none, and need no parsing
+            return []
         prose = [line for line in markup.without_code(text).split("\n") if not _TREE_LINE.search(line)]
+        return self._paths_in(" ".join(prose), folder)
+
+    def _paths_in(self, text: str, folder: str) -> list[str]:
         named = []
-        for word in dict.fromkeys(re.findall(r"[\w./@+-]+", " ".join(prose))):
+        for word in dict.fromkeys(re.findall(r"[\w./@+-]+", text)):
             word = word.rstrip(".")
             if "/" in word or "." in word:
                 path = self._path(word, folder)

@@ -16,8 +16,16 @@ _FRONT_MATTER = re.compile(r"\s*+(---|\+\+\+)[ \t]*\n(.*?)\n(?:\1|\.\.\.)[ \t]*(
 _FRONT_LINE = re.compile(r"(?m)^([\w-]+)[ \t]*[:=][ \t]*(.*)")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _STRUCK_TAG = re.compile(r"(?i)<(/?)(?:del|s|strike)>")
-_UNTICKED = re.compile(r"\[ ?\]|[☐⬜]")
-_COLUMN_NAMES = re.compile(r"(?i)\W*(?:status|state|date|authors?|deciders?|owners?)\W*")
+_STRUCK_ONCE = re.compile(r"(?<!\S)~[^~\s][^~\n]*~")  # GitHub needs only one tilde on each side
+_BOX = re.compile(r"\[[ xX]?\]|[☐⬜☑☒✅]")
+_UNTICKED = re.compile(r"(?:\[ ?\]|[☐⬜]).*?(?=\[[xX]\]|[☑☒✅]|$)")
+_COLUMN_NAMES = re.compile(
+    r"(?i)\W*(?:status|state|date|created|(?:last )?(?:updated|modified)|version|super[sc]ede(?:s|d.by)"
+    r"|(?:author|decider|owner|reviewer|approver|decision.maker)s?)\W*"
+)
+_HEADING_ID = re.compile(r"\{#[\w-]+\}$")
+_HTML_ROW = re.compile(r"(?i)<(?:tr|dt)\b[^<>]*>")
+_HTML_CELL = re.compile(r"(?i)<(?:th|td|dd)\b[^<>]*>")
 _LONGEST_INLINE = 4000  # characters of a paragraph that are parsed for their markup
 
 
@@ -44,8 +52,8 @@ def front_matter(source: str) -> tuple[dict[str, str], str]:
         fields = {name: value.strip("\"' ") for name, value in _FRONT_LINE.findall(found[2])}
     if not isinstance(fields, dict):
         return {}, source
-    # Zola and Hugo keep a page's own fields in these tables.
-    for table in ("extra", "params", "metadata"):
+    # Zola, Hugo and others keep a page's own fields in these tables.
+    for table in ("extra", "params", "metadata", "meta", "adr"):
         if isinstance(fields.get(table), dict):
             fields = fields[table] | fields
     flat = {re.sub(r"[_-]", " ", name).lower(): _flat(value) for name, value in fields.items()}
@@ -68,7 +76,7 @@ def sections(source: str, also_heading: re.Pattern[str] | None = None) -> list[S
             continue
         first, last = token.map
         if token.type == "heading_open":
-            opened = int(token.tag[1]), tokens[index + 1].content, last
+            opened = int(token.tag[1]), _HEADING_ID.sub("", tokens[index + 1].content).strip(), last
         elif token.type in ("paragraph_open", "html_block") and also_heading:
             meant = also_heading.fullmatch(lines[first].strip())
             if not meant:
@@ -113,10 +121,19 @@ def paragraphs(text: str) -> Iterator[str]:
             elif token.type == "inline":
                 rows[-1].append(_plain(token))
         elif token.type == "inline":
-            lines = [line for line in _plain(token).split("\n") if not _UNTICKED.match(line)]
-            yield "\n".join(lines)
+            yield _ticked_only(_plain(token))
         elif token.type == "html_block":
             yield from _html_lines(token.content)
+
+
+def _ticked_only(text: str) -> str:
+    """A checklist has a line for each box, or all of its boxes on one line."""
+    lines = []
+    for line in text.split("\n"):
+        if _BOX.match(line):
+            line = _UNTICKED.sub("", line)
+        lines.append(line)
+    return "\n".join(filter(None, lines))
 
 
 def _plain(inline: Token) -> str:
@@ -137,7 +154,7 @@ def _plain(inline: Token) -> str:
             target = str(token.attrs["href"])
         elif token.type == "link_close":
             parts.append(f"]({target})")
-    return "".join(parts).strip()
+    return _STRUCK_ONCE.sub("", "".join(parts)).strip()
 
 
 def _fields(rows: Sequence[Sequence[str]]) -> Iterator[str]:
@@ -159,6 +176,16 @@ def _fields(rows: Sequence[Sequence[str]]) -> Iterator[str]:
 def _html_lines(block: str) -> Iterator[str]:
     text = _COMMENT.sub("", block)
     text = re.sub(r"(?is)<(del|s|strike)>.{0,200}?</\1>", "", text)
-    text = re.sub(r"(?i):?\s*+</t[dh]>\s*+<td[^<>]*>\s*", ": ", text)
-    text = html.unescape(re.sub(r"<[^<>]*>", "", text))
-    yield from filter(None, map(plain, text.split("\n")))
+    above, *rows = _HTML_ROW.split(text)
+    yield from filter(None, map(_without_tags, above.split("\n")))
+    table = []
+    for row in rows:
+        cells = [_without_tags(cell) for cell in _HTML_CELL.split(row)]
+        table.append(cells if cells[0] else cells[1:])  # a <dt> is its row's first cell, and a <tr> is none
+    if table:
+        width = max(map(len, table))
+        yield from _fields([cells for cells in table if len(cells) == width])
+
+
+def _without_tags(text: str) -> str:
+    return plain(html.unescape(re.sub(r"<[^<>]*>", "", text)).strip())

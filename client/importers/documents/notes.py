@@ -14,7 +14,9 @@ from cortex_memory.protocol import limits
 
 _WHOLE_BYTES = 6 * limits.KB  # a shorter document is about one thing
 _PART_CHARACTERS = 40_000
-_ODD_SPACES = {ord(space): " " for space in "\u00a0\u2007\u2009\u202f\u3000"} | {0x200B: "", 0xFEFF: ""}
+_ODD_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
+_UNSEEN = re.compile("[\u00ad\u200b\u2060\ufeff]")
+_UNTICKED_LINE = re.compile(r"(?m)[-*+] \[ \] .*\n?")
 _TEMPLATE_WORDS = {"template", "adr", "madr", "decision", "record", "short", "long", "minimal", "bare"}
 
 
@@ -44,7 +46,7 @@ class Document:
 
 def parse(path: str, source: str) -> Document:
     """`source` has Unix line ends. Raises ValueError, with the cause, if it cannot be read."""
-    source = source.translate(_ODD_SPACES)
+    source = _UNSEEN.sub("", _ODD_SPACES.sub(" ", source))
     if path.lower().endswith(".rst"):
         from cortex_memory.client.importers.documents.rst import as_markdown  # docutils is slow to load
 
@@ -95,12 +97,14 @@ def _is_template(path: str, record: Record) -> bool:
 def _decision(path: str, record: Record) -> Document:
     texts, doubts = record.texts(), []
     status = record.status or Status("accepted")
+    if _may_mean_supersedes(path, record, status):
+        status = Status("unclear")
     if status.state == "unclear":
         doubts.append(
             f'its status is unclear: "{record.stated_status}". It binds nobody until it says one of '
             "Proposed, Accepted, Rejected, Deprecated or Superseded by."
         )
-    said = texts["status"]
+    said = _UNTICKED_LINE.sub("", texts["status"]).strip()
     if not said and record.front.get("status"):
         said = f"Status: {record.front['status']}"
     options = re.split(r"(?m)^(?:[-*+]|\d+[.)]|#+) +", texts["alternatives"])
@@ -117,6 +121,14 @@ def _decision(path: str, record: Record) -> Document:
     title = record.title or _title_from_name(path)
     note = Note("decision", f"doc:{path}", title, body, fields, status.state, status.successor)
     return Document([note], supersedes=record.supersedes, doubts=doubts)
+
+
+def _may_mean_supersedes(path: str, record: Record, status: Status) -> bool:
+    """In record 3, "Replaced: ADR-2" may well say what it replaced."""
+    own, other = choosing.number(path), choosing.number(status.successor or "")
+    if not own or not other or other > own:
+        return False
+    return bool(re.search(r"(?i)\baccepted\b.*\b(?:super[sc]eded|replaced)(?! by)", record.stated_status))
 
 
 def _title_from_name(path: str) -> str:

@@ -15,11 +15,13 @@ from cortex_memory.protocol.render.text import one_line
 
 # The other languages are here so that their statuses are reported as unclear, not taken as missing.
 _STATUS_NAME = (
-    r"(?:(?:current|decision|adr) )?(?:status|state|statut|estado|stato|статус|状态|ステータス)"
+    r"(?:(?:current|decision|adr|record|document) )?"
+    r"(?:status|state|statut|estado|stato|статус|状态|ステータス)"
     r"(?: (?:history|log|updates?|(?:and|&) date))?"
+    r"(?: of th(?:is|e) (?:decision|adr|record|document))?"
 )
 _PARTS = {
-    "status": rf"{_STATUS_NAME}\W*$|{_STATUS_NAME}\s*(?::|[-–—] )",
+    "status": rf"{_STATUS_NAME}\W*$|{_STATUS_NAME}\s*(?:[:(\[]|[-–—] )",
     "context": r"(?:context|problem|background|motivation|decision drivers)\b",
     "alternatives": r"(?:considered |rejected |other )?(?:options|alternatives|ideas)\b",
     "choice": r"(?:decisions?(?! (?:date|makers?|records?|log))|(?:proposal|abstract|what)\W*$)\b",
@@ -32,7 +34,15 @@ _MEANT_AS_HEADING = re.compile(
 _FIELD = re.compile(r"[^\w\[]*(\w[\w &-]{0,30}?)\s*(?:[:：|=]|\s[-–—]\s)\s*(.*)")
 _DATE_NAMES = ("date", "decision date", "decided", "created", "creation date", "updated", "last updated")
 _TITLE_MARK = re.compile(r"[\[(]([^\[\]()]+)[\])]\s*$|^\W*\[([^\[\]]+)\]|^([A-Za-z]+):|\s[-–—]\s([A-Z]+)$")
-_SUSPECT = re.compile(r"(?i)\bstatus\W{1,5}(?:super[sc]eded|deprecated|rejected|proposed|draft)\b")
+_NOT_IN_FORCE = r"(?:super[sc]eded|deprecated|obsolete|withdrawn|rejected|proposed|draft)\b"
+# What may be a status, where none is read: in a badge or a code block at the top, or a line further down.
+_SUSPECT_AT_TOP = re.compile(rf"(?i)\bstatus\W{{1,5}}{_NOT_IN_FORCE}")
+_SUSPECT_LINE = re.compile(rf"(?im)^[^\w\n]*status\W{{1,5}}{_NOT_IN_FORCE}")
+_DRAFT = re.compile(
+    r"(?i)\W*(?:this (?:\w+ )?is (?:still )?(?:a )?)?(?:draft|wip|work in progress|proposed)\W*"
+)
+_REPLACED_BY = re.compile(r"(?i)super[sc]eded\W+by\b")
+_HISTORY = re.compile(r"(?i)\W*(?:history|change ?log|lifecycle)\W*")
 _READ_ALREADY = re.compile(rf"(?im)^[^\w\n]*(?:{_STATUS_NAME}|(?:super[sc]eded|replaced).by) ?:.*")
 _PART_BYTES = 40 * limits.KB
 
@@ -119,21 +129,38 @@ class Record:
         ]
         places = [in_front, _values(self._opening, _STATUS_NAME), self._status_section]
         if not any(places):
-            places = [_values(self._asides, "status")]
+            places = [_values(self._asides(re.compile("(?i)status")), "status") or self._status_elsewhere()]
         return [place for place in places if place]
 
-    @cached_property
-    def _asides(self) -> list[str]:
-        """The paragraphs of sections such as Links and More Information."""
-        texts = [section.text for part, section in self.sections if part == "body" and section.level]
-        return [paragraph for text in texts[-20:] for paragraph in markup.paragraphs(text)]
+    def _status_elsewhere(self) -> list[str]:
+        """In a subsection of the decision, or in a history whose entries are statuses."""
+        for part, section in self.sections:
+            if part == "choice" and _part_named(section.heading) == "status":
+                return [markup.plain(section.heading), *markup.paragraphs(section.text)]
+            if part == "body" and _HISTORY.fullmatch(section.heading):
+                entries = list(markup.paragraphs(section.text))
+                if all(status.read([entry]).state != "unclear" for entry in entries):
+                    return entries
+        return []
+
+    def _asides(self, holding: re.Pattern[str]) -> list[str]:
+        """The paragraphs of those sections, such as Links, that hold some words. Parsing all is slow."""
+        asides = [section for part, section in self.sections if part == "body" and section.level]
+        paragraphs: list[str] = []
+        for section in asides[-20:]:
+            if holding.match(f"{section.heading} {section.text}"):  # "## Superseded by ADR-9"
+                paragraphs += markup.paragraphs(f"{section.heading} {section.text}")
+            elif holding.search(section.text):
+                paragraphs += markup.paragraphs(section.text)
+        return paragraphs
 
     @property
     def stated_status(self) -> str:
         """The status in the record's own words, for a message. Empty if it states none."""
-        words = [
-            re.sub(rf"(?i)^\W*{_STATUS_NAME}\b\W*", "", text) for place in self._stated for text in place
-        ]
+        words = []
+        for place in self._stated:
+            words += [re.sub(rf"(?i)^\W*{_STATUS_NAME}\b\W*", "", text) for text in place]
+        words.append(self._notice if self._stated else self._suspect())
         return one_line(" / ".join(filter(None, words)), 200)
 
     @cached_property
@@ -144,32 +171,62 @@ class Record:
         if len({each.state for each in clear}) > 1:
             return Status("unclear")
         found = next((each for each in clear if each.successor), None) or next(iter(clear + stated), None)
-        notice = self._notice()
-        if not notice:
-            if not found and any(map(_SUSPECT.search, self._opening)):
-                return Status("unclear")
+        notice = status.notice([self._notice])
+        if not found:
+            return notice or self._unstated()
+        if not notice or found.state == "rejected":
             return found
-        if found and found.state == "rejected":
-            return found
-        if found and found.state == "ended":
+        if found.state == "ended":
             return replace(found, successor=found.successor or notice.successor)
+        # The title "Soft deletes (archived)" only looks like a notice. One that names a successor is meant.
+        if found.state == "accepted" and not notice.successor and "superseded" not in self._notice.lower():
+            return Status("unclear")
         return notice
 
-    def _notice(self) -> Status | None:
+    def _unstated(self) -> Status | None:
+        if self.front.get("draft", "").lower() == "true":
+            return Status("proposed")
+        if any(map(_DRAFT.fullmatch, [self._title_mark, *self._opening])):
+            return Status("proposed")
+        return Status("unclear") if self._suspect() else None
+
+    def _suspect(self) -> str:
+        for part, section in self.sections:
+            found = None
+            if part == "title" or not section.level:
+                found = _SUSPECT_AT_TOP.search(section.text)
+            elif part != "alternatives" and _SUSPECT_LINE.search(section.text):
+                found = _SUSPECT_LINE.search(markup.without_code(section.text))
+            if found:
+                return found[0]
+        return ""
+
+    @property
+    def _title_mark(self) -> str:
+        """The "Deprecated" of "[Deprecated] Use cron"."""
+        marked = _TITLE_MARK.search(self.title[:300])
+        return "".join(marked.groups("")) if marked else ""
+
+    @cached_property
+    def _notice(self) -> str:
         """What teams add when a record ends, often leaving "Accepted" in its status."""
         for name in ("superseded by", "supersededby", "superceded by", "replaced by"):
             value = markup.plain(self.field(name))
             # A template's own words, such as "link to the new record", name nothing.
             if status.successor(value):
-                return status.notice([f"Superseded by {value}"])
-        marked = _TITLE_MARK.search(self.title[:300])
-        in_title = ["".join(marked.groups(""))] if marked else []
+                return f"Superseded by {value}"
+        for name in ("superseded", "deprecated"):
+            if self.front.get(name, "").lower() == "true":
+                return name
         banners = [_READ_ALREADY.sub("", text) for text in self._opening]
-        found = status.notice(in_title) or status.notice(banners)
-        if found:
-            return found
-        linked = status.notice(text for text in self._asides if re.match(r"(?i)super[sc]eded by", text))
-        return linked if linked and linked.successor else None
+        for text in (self._title_mark, *banners):
+            if status.notice([text]):
+                return text
+        for text in self._asides(_REPLACED_BY):
+            linked = status.notice([text]) if _is_about_itself(text) else None
+            if linked and linked.successor:
+                return text
+        return ""
 
     @property
     def supersedes(self) -> str | None:
@@ -217,8 +274,15 @@ def _is_title(heading: str, above: str) -> bool:
     return not re.fullmatch(r"(?i)(?:context|decision|status)\W*|status:.*", heading)
 
 
+def _is_about_itself(text: str) -> bool:
+    """Far from the status, "ADR-2 was superseded by ADR-9" tells of another record."""
+    return bool(_REPLACED_BY.match(DATE.sub("", text).lstrip(" :-–—")))
+
+
 def _part_named(heading: str) -> str | None:
     words = re.sub(r"^(?::\w+:|[\W\d_])+", "", markup.plain(heading)).lower()
+    if words.startswith("status ") and status.opens_with_status(words.removeprefix("status ")):
+        return "status"
     return next((name for name, pattern in _PARTS.items() if re.match(pattern, words)), None)
 
 

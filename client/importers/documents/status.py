@@ -11,14 +11,15 @@ from cortex_memory.client.importers.documents.dates import DATE, first_date
 State = Literal["accepted", "proposed", "rejected", "ended", "unclear"]
 
 LINK = re.compile(r"\[([^\[\]]*)\]\(([^()\s]*)\)")
-_REPLACED = r"super[sc]+e+ded|replaced|obsoleted"
+_REPLACED = r"super[sc]+e+ded|replaced|obsoleted|overridden"
 _WORDS: dict[State, str] = {
     "rejected": r"rejected|declined|refused|denied|not (?:accepted|adopted|approved)|won.?t (?:do|fix)",
     "ended": rf"{_REPLACED}|deprecated|obsolete|retired|withdrawn|reverted|reversed|revoked|rescinded|removed"
     r"|abandoned|cancell?ed|archived|outdated|expired|discarded|dropped|inactive|moot"
     r"|no longer (?:valid|applies|applicable|relevant|in (?:force|effect|use))",
-    "proposed": r"proposed|proposal|draft|pending|rfc|wip|open|deferred|postponed|on.hold|work in progress"
-    r"|(?:(?:in|under|needs|awaiting|ready for).)?(?:review|discussion|consideration|approval)"
+    "proposed": r"(?:(?:in|under|needs|awaiting|pending|ready for).)?"
+    r"(?:review|discussion|consideration|approval)"
+    r"|proposed|proposal|draft|pending|rfc|wip|open|deferred|postponed|on.hold|work in progress"
     r"|not yet (?:accepted|adopted|approved|decided)|undecided|submitted",
     "accepted": r"accepted|approved|adopted|agreed|decided|ratified|active|final|implemented|completed?|done"
     r"|provisional|in (?:force|effect|use)|reinstated|re-?accepted|implementable|amended|extended",
@@ -34,8 +35,11 @@ _LEAD = re.compile(
 )
 # What may follow it. In "Deprecated APIs are removed", the first word is no status.
 _TAIL = re.compile(
-    r"(?i)\s*(?:$|[^\w\s]|\d|(?:by|with|on|in|at|as|since|after|because|due|following|see|per|and|adr)\b|adr\d)"
+    r"(?i)\s*(?:$|[^\w\s]|\d|adr\d"
+    r"|(?:by|with|on|in|at|as|since|after|because|due|following|see|per|and|adr|for now)\b)"
 )
+# A record's name among those words: "ADR-2", "0002", or a link, which has been blanked with #.
+_NAMED_RECORD = re.compile(r"(?i)\badr\W?\d|\b0+[1-9]|####")
 _SEQUEL = re.compile(r"(?i)\b(?:now|then|later|since|update|this)\b|^\s*→")
 _CLAUSE_END = re.compile(r"[.;,](?:\s|$)|[|&(]|\s[-–—/]\s|(?<=[a-z])/(?=[A-Za-z])|\s(?:and|but|or)\s|(?=→)")
 _IN_PART = re.compile(
@@ -71,6 +75,10 @@ def read(paragraphs: Iterable[str]) -> Status:
     agreeing = [status for status in said if status.state == state]
     successor = next((status.successor for status in agreeing if status.successor), None)
     return Status(state, successor, next((status.day for status in said if status.day), None))
+
+
+def opens_with_status(text: str) -> bool:
+    return bool(_STATUS.match(text))
 
 
 def notice(paragraphs: Iterable[str]) -> Status | None:
@@ -150,9 +158,13 @@ def _statuses(entry: str, opening_only: bool = False) -> Iterator[Status]:
         if is_partial or word[0].lower() in ("amended", "extended"):
             yield Status("accepted", is_amendment=True)
             continue
+        replacement = successor(entry[word.end() : end]) if state == "ended" else None
+        # "ADR-2 is superseded by this one" tells of another record. "ADR-3 is superseded by ADR-9" does not.
+        if state == "ended" and not replacement and _NAMED_RECORD.search(masked[start : word.start()]):
+            continue
         yield Status(
             state,
-            successor(entry[word.end() : end]) if state == "ended" else None,
+            replacement,
             first_date(LINK.sub("", entry[start:end])),
             is_sequel=bool(_SEQUEL.search(masked[start : word.start()])),
             is_alternative=masked[:start].rstrip().endswith(("|", "/", " or")),

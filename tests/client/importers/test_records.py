@@ -33,16 +33,27 @@ WORDINGS = {
         "Superseded in part by ADR-9",
         "- [ ] Proposed\n- [X] Accepted\n- [ ] Superseded by ADR-9",
         "☐ Proposed\n☑ Accepted\n☐ Deprecated",
+        "[ ] Proposed [x] Accepted [ ] Superseded",
+        "Accepted (ADR-2 is now superseded)",
+        "Accepted\n\n[Cron](0002-cron.md) is superseded by this record.",
         "~~Proposed~~ Accepted",
         "Proposed -> Accepted",
         "- 2024-01-02: Proposed\n- 2024-02-03: Accepted",
         "- Accepted, 3 Feb 2024\n- Proposed, 2 Jan 2024",
         "- 2023-01-02 Accepted\n- 2023-06-01 Deprecated\n- 2024-01-01 Reinstated",
     ],
-    "proposed": ["Draft :construction:", "PROPOSED, not implemented yet", "Under review", "on hold", "RFC"],
+    "proposed": [
+        "Draft :construction:",
+        "PROPOSED, not implemented yet",
+        "Under review",
+        "on hold",
+        "RFC",
+        "Pending approval",
+    ],
     "rejected": [
         "❌ Rejected (see [9](0009-jobs.md))",
         "Declined",
+        "Rejected for now",
         "Not accepted",
         "- [x] Rejected\n- [ ] Accepted",
         "Proposed 2024-01-02\nRejected 2024-02-03",
@@ -54,6 +65,8 @@ WORDINGS = {
         "No longer valid",
         "<del>Accepted</del> Obsolete",
         "Accepted, now deprecated",
+        "~Accepted~ Deprecated",
+        "☐ Accepted ☑ Deprecated",
         "| Date | Status |\n|---|---|\n| 2024-01-02 | Accepted |\n| 2025-01-02 | Deprecated |",
     ],
     "unclear": [
@@ -66,6 +79,7 @@ WORDINGS = {
         "- [x] Accepted\n- [x] Rejected",
         "~~Accepted~~",
         "Accepted?",
+        "Accepted\n\nReplaced: ADR-2",
         "Accepted | Pending | Superseded by [ADR000](000-template.md)",
     ],
 }
@@ -87,6 +101,17 @@ def test_the_words_of_a_status(state, words):
         "# Jobs\n\n## Status\n\nSuperseded by [ADR-9][next]\n\n[next]: 0009-outbox.md",
         "# Jobs\n\n##\u00a0Status\n\n~~Accepted~~ Superseded\u00a0by ADR-9",
         "# Jobs\n\n##Status\nSuperseded by #9",
+        "# Jobs {#jobs}\n\n## Sta\u00adtus {#status}\n\nADR-3 is superseded by ADR-9",
+        "# Jobs\n\n## Status (Superseded by ADR-9)",
+        "# Jobs\n\n## Status Superseded by ADR-9",
+        "# Jobs\n\n## Status of this record\n\nSuperseded by ADR-9",
+        "# Jobs\n\n## Superseded by ADR-9",
+        "# Jobs\n\n## Decision\n\n### Status\n\nSuperseded by ADR-9",
+        "# Jobs\n\nStatus: accepted\n\n## Log\n\n- 2025-01-02: Superseded by ADR-9",
+        "# Jobs\n\n## History\n\n- 2024-01-02: Accepted\n- 2025-01-02: Replaced by ADR-9",
+        "# Jobs\n\n<dl><dt>Status</dt><dd>Superseded by ADR-9</dd></dl>",
+        "# Jobs\n\n<table>\n<tr><th>Status<th>Date\n<tr><td>Superseded by ADR-9<td>2024-01-02\n</table>",
+        "---\ntitle: Jobs\nadr:\n  status: superseded by ADR-9\n---",
         "# Jobs\n\n**Status**\n\nSuperseded by ADR-9",
         "# Jobs\n\n### 1. STATUS: Superseded by ADR-9",
         "Jobs\n====\n\nStatus\n------\nSuperseded by ADR-9",
@@ -120,13 +145,43 @@ def test_a_status_and_its_successor_are_found_wherever_they_are_kept(opening):
         "# Deprecated flags",
         "# Jobs (deprecated API)",
         "# Jobs\n\n## Status codes\n\nRejected: 403",
-        "# Jobs\n\n```\nStatus: rejected\n```",
+        "# Jobs\n\n## Example\n\n```\nStatus: rejected\n```",
+        "# Jobs\n\n| Status | Superseded by |\n|---|---|\n| Accepted | |",
+        "# Jobs\n\n## Links\n\nADR-2 was superseded by ADR-9.",
+        "# Jobs\n\n## History\n\n- Draft\n- Mention the worker",
         "---\nstatus: {accepted}\nsuperseded_by: null\n---\n# Jobs",
         "# Jobs\n\nStatus: accepted\n\n## Options\n### Redis\nStatus: rejected\n#### Status\nRejected",
     ],
 )
 def test_what_only_looks_like_a_status_ends_nothing(opening):
     assert note(opening).state == "accepted"
+
+
+@pytest.mark.parametrize(
+    "opening",
+    ["# [Draft] Jobs", "# WIP: Jobs", "# Jobs\n\n> This is a draft.", "---\ndraft: true\n---\n# Jobs"],
+)
+def test_a_draft_that_states_no_status_is_proposed(opening):
+    assert note(opening).state == "proposed"
+
+
+@pytest.mark.parametrize(
+    ("opening", "quoted"),
+    [
+        ("# Jobs\n\n![](badges/status-superseded-red.svg)", "status-superseded"),
+        ("# Jobs\n\n```yaml\nstatus: rejected\n```", "status: rejected"),
+        ("# Jobs\n\n## Background\n\nStatus: deprecated", "Status: deprecated"),
+        ("# Soft deletes (archived)\n\nStatus: accepted", "accepted / archived"),
+    ],
+)
+def test_what_may_be_a_status_is_quoted_and_not_guessed(opening, quoted):
+    document = parse("adr/3.md", opening + REST)
+    assert document.notes[0].state == "unclear" and f'"{quoted}"' in document.doubts[0]
+
+
+def test_agents_are_not_shown_the_unticked_statuses():
+    found = note("# Jobs\n\n## Status\n\n- [ ] Proposed\n- [x] Accepted\n- [ ] Superseded")
+    assert found.body == "Status: - [x] Accepted"
 
 
 def test_statuses_that_disagree_are_reported():
