@@ -6,7 +6,7 @@ from asyncpg import Record
 
 from cortex_memory.daemon.postgres.pool import Db
 from cortex_memory.daemon.postgres.queries import load_queries
-from cortex_memory.daemon.store import merge, read
+from cortex_memory.daemon.store import read, succession
 from cortex_memory.daemon.store.write import Write
 from cortex_memory.protocol.documents import ReadFiles, Source, StoredFile, StoredFiles, file_of
 from cortex_memory.protocol.memories import Memory
@@ -89,6 +89,8 @@ def _leads_to(successors: dict[str, str | None], start: str | None, end: str) ->
 async def _bring_in_step(
     write: Write, memory: Memory, path: str, stands: bool, successor: str | None
 ) -> None:
+    if memory.superseded_by not in (None, successor):
+        await succession.give_back(write, memory)
     if stands:
         await write.amend(
             memory, "restored", f"back in {path}", retired=None, superseded_by=None, valid_to=None
@@ -97,12 +99,13 @@ async def _bring_in_step(
     if memory.retired and memory.superseded_by == successor:
         return
     end = memory.valid_to or write.now
-    for heir in await read.by_ids(write.db, write.project.id, [successor] if successor else []):
-        await write.amend(heir, "inherited", f"from {memory.id}", **merge.inheritance(memory, heir))
-        if heir.at > memory.at:
-            end = heir.at
+    heirs = await read.by_ids(write.db, write.project.id, [successor] if successor else [])
+    if heirs and heirs[0].at > memory.at:
+        end = heirs[0].at
     ending = {"retired": "superseded", "superseded_by": successor, "valid_to": end}
     await write.amend(memory, "superseded", f"by an edit of {path}", **ending)
+    if heirs:
+        await succession.inherit(write, memory, heirs[0])
 
 
 async def reconcile(write: Write, news: DocumentsIn) -> None:

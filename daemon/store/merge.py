@@ -1,7 +1,6 @@
 """What a draft makes of the memory that it revises. Pure: nothing here touches the store."""
 
 import secrets
-from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
@@ -9,11 +8,9 @@ from cortex_memory.protocol import limits
 from cortex_memory.protocol.drafts import AnyDraft
 from cortex_memory.protocol.errors import Invalid
 from cortex_memory.protocol.memories import OWN_FIELDS, Memory
-from cortex_memory.protocol.trails import DOCS_AGENT
 
 _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 _AGENTS_TEXT = {"title", "body", "decisions", "risks", "origin"}
-_INHERITED = ("progress", "remaining", "due", "many")
 
 
 def new_id() -> str:
@@ -51,37 +48,6 @@ def require_room(memory: Memory, before: Memory) -> None:
     if size > limits.size(before.title + before.text):
         fix = f"That counts what {before.id} keeps from earlier writes. Shorten it or split it."
         limits.require_within(size, limits.MEMORY_BYTES, "The text of a memory", fix)
-
-
-def inheritance(old: Memory, new: Memory, given: Collection[str] = ()) -> dict[str, Any]:
-    """What `new` takes over as it supersedes `old`: only what it has no value of its own for.
-
-    A pinned rule's successor is pinned, and the next write to a feature's key revises the successor.
-    """
-    gains: dict[str, Any] = {
-        "pinned": old.pinned or new.pinned,
-        "tags": list(dict.fromkeys(new.tags + old.tags)),
-    }
-    if new.kind == old.kind:
-        for name, default in OWN_FIELDS[new.kind].items():
-            # A decision that replaces a rejected one is not itself rejected.
-            if name in _INHERITED and new.kind != "decision" and getattr(new, name) == default:
-                gains[name] = getattr(old, name)
-        if new.key == new.id and _has_chosen_key(old):
-            gains["key"] = old.key
-    return {name: value for name, value in gains.items() if name not in given}
-
-
-def require_may_replace(old: Memory, new: Memory) -> None:
-    if new.kind == "decision" and new.progress == "proposed" and old.status == "active":
-        raise Invalid(f"A proposed decision binds nobody, so it cannot retire {old.id}. Accept it first.")
-
-
-def _has_chosen_key(memory: Memory) -> bool:
-    """As against a sha, a citation, or the name of the file that an import would write to again."""
-    if memory.kind in ("change", "episode") or memory.origin == "import" or memory.agent == DOCS_AGENT:
-        return False
-    return memory.key != memory.id
 
 
 def amended(current: Memory, values: dict[str, Any], now: datetime) -> Memory:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from cortex_memory.daemon.postgres.queries import load_queries
-from cortex_memory.daemon.store import merge, read, tombstones
+from cortex_memory.daemon.store import merge, read, succession, tombstones
 from cortex_memory.daemon.store.filters import Filter, Order
 from cortex_memory.daemon.store.validity import dated_in_order
 from cortex_memory.daemon.store.write import AnchorRow, Step, Write
@@ -83,8 +83,10 @@ class _Batch:
             merge.require_room(memory, current)
         else:
             current, memory = None, merge.created(draft, now)
+        gains = []
         if replaced:
-            memory = self._succeed(replaced, memory, draft, now, is_new=not current)
+            heir = self._succeed(replaced, memory, draft, now, is_new=not current)
+            memory, gains = heir, succession.gains_noted(replaced, memory, heir)
 
         request_id = self._unused(draft.request_id)
         if not current:
@@ -94,6 +96,8 @@ class _Batch:
         elif self.deliberate and draft.origin in WRITTEN and draft.kind != "change":
             # Saying `done` again changes nothing, but an `in_progress` that still waits must yield to it.
             self.write.log("confirmed", memory.id, request_id=request_id, at=now)
+        for gain in gains:
+            self._step(Step(memory, memory, "inherited", gain, at=now))
 
         if current and "paths" in draft.model_fields_set:
             self.placed_anew.append(memory.id)
@@ -102,8 +106,8 @@ class _Batch:
 
     def _succeed(self, old: Memory, new: Memory, draft: AnyDraft, now: datetime, is_new: bool) -> Memory:
         """Retire `old`, and give `new` with what it inherits."""
-        merge.require_may_replace(old, new)
-        gains = merge.inheritance(old, new, given=draft.values().keys())
+        succession.require_may_replace(old, new)
+        gains = succession.inheritance(old, new, given=draft.values().keys())
         new = new.model_copy(update=gains) if is_new else merge.amended(new, gains, now)
         ending = {"retired": "superseded", "superseded_by": new.id, "valid_to": new.at}
         self._step(Step(old, merge.amended(old, ending, now), "superseded", at=now))

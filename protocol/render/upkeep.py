@@ -63,7 +63,9 @@ def superseded(done: Superseded) -> str:
     if not any(memory.superseded_by for memory in done.old):
         return "\n".join(f"Restored: {items.line(memory)}" for memory in done.old)
     lines = [f"Retired: {items.line(memory)}" for memory in done.old]
-    return "\n".join([*lines, f"Now holds: {items.line(done.by)}", "To take it back, repeat this with undo."])
+    return "\n".join(
+        [*lines, f"Replaced by: {items.line(done.by)}", "To take it back, repeat this with undo."]
+    )
 
 
 def registered(done: Registered) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from cortex_memory.daemon.store import merge, read
+from cortex_memory.daemon.store import merge, read, succession
 from cortex_memory.daemon.store.filters import Filter
 from cortex_memory.daemon.store.write import Write
 from cortex_memory.protocol import limits
@@ -14,11 +14,6 @@ from cortex_memory.protocol.drafts import DRAFTS, split_places
 from cortex_memory.protocol.errors import Conflict, Invalid
 from cortex_memory.protocol.memories import Memory
 from cortex_memory.protocol.wire import explain
-
-_PIN_FROM = "with the pin of "
-_INHERITED = (
-    "SELECT true FROM events WHERE project_id = $1 AND memory_id = $2 AND action = 'inherited' AND note = $3"
-)
 
 
 async def edit(write: Write, memory: Memory, change: EditIn) -> Memory:
@@ -80,9 +75,7 @@ async def restore(write: Write, memory: Memory, reason: str | None) -> Memory:
         if holder.id != memory.superseded_by or memory.kind == "change":
             raise Conflict(f"{holder.id} has taken over the key of {memory.id}. Edit that one instead.")
         await write.amend(holder, "key returned", f"to {memory.id}", key=holder.id)
-    if await write.db.fetchval(_INHERITED, write.project.id, memory.superseded_by, _PIN_FROM + memory.id):
-        successor = await read.get(write.db, write.project.id, memory.superseded_by)
-        await write.amend(successor, "unpinned", f"the pin returns to {memory.id}", pinned=False)
+    await succession.give_back(write, memory)
     return await write.amend(memory, "restored", reason, retired=None, superseded_by=None, valid_to=None)
 
 
@@ -93,12 +86,10 @@ async def supersede(write: Write, old: Sequence[Memory], by: Memory, reason: str
             _require_replaceable(memory, by)
             end = by.at if by.at > memory.at else write.now
             state = "forgotten" if memory.retired == "forgotten" else "superseded"  # its words stay hidden
-            gains = merge.inheritance(memory, by)
-            note = _PIN_FROM + memory.id if gains["pinned"] and not by.pinned else f"from {memory.id}"
             memory = await write.amend(
                 memory, "superseded", reason, retired=state, superseded_by=by.id, valid_to=end
             )
-            by = await write.amend(by, "inherited", note, **gains)
+            by = await succession.inherit(write, memory, by)
         retired.append(memory)
     return Superseded(old=retired, by=by)
 
@@ -110,7 +101,7 @@ def _require_replaceable(memory: Memory, by: Memory) -> None:
         raise Invalid("A memory cannot replace itself. Name the one that holds now.")
     if by.retired:
         raise Conflict(f"{by.id} is {by.retired}, so it can replace nothing. Restore it, or name a live one.")
-    merge.require_may_replace(memory, by)
+    succession.require_may_replace(memory, by)
 
 
 async def unsupersede(write: Write, old: Sequence[Memory], by: Memory, reason: str | None) -> Superseded:

@@ -132,6 +132,34 @@ def test_several_are_retired_together_or_not_at_all_and_come_back(cortex, cli):
     assert (cortex.memory("installs").id, cortex.memory(new.id).pinned) == (rule.id, False)
 
 
+@pytest.mark.parametrize("in_the_write", [True, False])
+def test_an_undo_takes_back_only_what_the_successor_inherited(cortex, in_the_write):
+    old = cortex.write(
+        "commitment", title="Ship", tags=["web", "q1"], pinned=True, due="2031-01-01", status="blocked"
+    )
+    new = cortex.write("commitment", title="Ship half", supersedes=old.id if in_the_write else None)
+    cortex.supersede(old=[old.id], by=new.id)
+    heir = cortex.memory(new.id)
+    assert (heir.tags, heir.pinned, heir.due, heir.status) == (old.tags, True, old.due, "blocked")
+    cortex.act("edit", new.id, revision=heir.revision, tags=[*heir.tags, "mine"])
+    heir = cortex.supersede(old=[old.id], by=new.id, undo=True).by
+    assert (heir.tags, heir.pinned, heir.due, heir.status) == (["mine"], False, None, "open")
+
+    cortex.act("pin", new.id)  # now the pin is its own
+    cortex.supersede(old=[old.id], by=new.id)
+    assert cortex.supersede(old=[old.id], by=new.id, undo=True).by.pinned
+
+
+def test_a_successor_stays_pinned_while_it_replaces_any_pinned_rule(cortex):
+    first, second = (decide(cortex, title, pinned=True).id for title in ("Use npm", "Use yarn"))
+    new = decide(cortex, "Use pnpm").id
+    cortex.supersede(old=[first, second], by=new)
+    assert not cortex.supersede(old=[first, second], by=new, undo=True).by.pinned
+    cortex.supersede(old=[first, second], by=new)
+    assert cortex.supersede(old=[first], by=new, undo=True).by.pinned
+    assert not cortex.supersede(old=[second], by=new, undo=True).by.pinned
+
+
 def test_an_upgrade_judges_again_only_the_conflicts_that_nobody_made(dsn, tmp_path):
     pairs = {
         "false": ("Support Linux", "Support macOS", "cortex"),
