@@ -11,7 +11,7 @@ from fastapi import FastAPI
 from redis.asyncio import Redis
 
 from cortex_memory.daemon.api import problems, routes
-from cortex_memory.daemon.api.gate import Gate, RefuseNewer
+from cortex_memory.daemon.api.gate import CancelAbandoned, Gate, RefuseNewer
 from cortex_memory.daemon.api.observe import Observe
 from cortex_memory.daemon.features.facts import expiry, extraction
 from cortex_memory.daemon.features.upkeep import conflicts, reflect
@@ -98,6 +98,7 @@ def create_app(services: Services) -> FastAPI:
     # Innermost first.
     app.add_middleware(RefuseNewer)
     app.add_middleware(Gate, refusal_page=pages.refusal)
+    app.add_middleware(CancelAbandoned)
     app.add_middleware(Observe)
     _describe_token(app)
     return app

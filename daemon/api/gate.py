@@ -1,5 +1,6 @@
 """What every request passes before any route: Host, Origin, token, scope, rate, size and protocol."""
 
+import asyncio
 import re
 from collections.abc import Callable
 from urllib.parse import urlsplit
@@ -11,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cortex_memory.daemon.api import problems
 from cortex_memory.daemon.auth.callers import Caller, Rates, identify
+from cortex_memory.daemon.postgres import pool
 from cortex_memory.daemon.store.services import Services
 from cortex_memory.protocol import limits
 from cortex_memory.protocol.errors import CortexError, Forbidden, Unavailable
@@ -21,6 +23,8 @@ PUBLIC = re.compile(r"/health|/ui/-/.*")  # the page's static files, and signing
 # Each of these shows a caller only its own.
 SHARED = {"/openapi.json", "/v1/caller", "/v1/projects", "/v1/search", "/v1/sign-ins", "/ui", "/ui/"}
 _IN_PROJECT = re.compile(r"/v1/projects/([^/]+)/|/ui/([^/]+)")
+ABANDONED_SECONDS = 1  # a request that is nearly done may as well finish
+ABANDONED_STATUS = 499  # for the log and the metrics, as nginx has it
 
 
 class Gate:
@@ -46,7 +50,16 @@ class Gate:
         except CortexError as error:
             answer = self.refusal_page if scope["path"].startswith("/ui") else problems.refusal
             return await answer(error)(scope, receive, send)
-        return await self.app(scope, _bounded(receive, is_lines=scope["path"].endswith("/import")), send)
+        lent = pool.borrower.set(_project_of(scope["path"]))
+        try:
+            return await self.app(scope, _bounded(receive, is_lines=scope["path"].endswith("/import")), send)
+        finally:
+            pool.borrower.reset(lent)
+
+
+def _project_of(path: str) -> str | None:
+    found = _IN_PROJECT.match(path)
+    return found and (found[1] or found[2])
 
 
 def _check_site(headers: Headers, names: set[str]) -> None:
@@ -64,8 +77,8 @@ def _check_site(headers: Headers, names: set[str]) -> None:
 
 def _check_reach(caller: Caller, path: str) -> None:
     """A named token gets no further than its own projects, whatever a route remembers to check."""
-    if project := _IN_PROJECT.match(path):
-        caller.require(project[1] or project[2])
+    if project := _project_of(path):
+        caller.require(project)
     elif path not in SHARED:
         caller.require_owner()
 
@@ -112,3 +125,35 @@ class RefuseNewer:
         )
         answer.headers[PROTOCOL_HEADER] = str(PROTOCOL)
         return await answer(scope, receive, send)
+
+
+class CancelAbandoned:
+    """Cancels a request whose client has gone, so that it gives up its connection and its locks."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        # A server tells of a hang-up only to whoever is reading, so all reading happens in `listen`.
+        messages: asyncio.Queue[Message] = asyncio.Queue(1)
+        deadline = asyncio.timeout(None)
+
+        async def listen() -> None:
+            while (message := await receive())["type"] != "http.disconnect":
+                await messages.put(message)
+            deadline.reschedule(asyncio.get_running_loop().time() + ABANDONED_SECONDS)
+            await messages.put(message)
+
+        try:
+            async with deadline:
+                listener = asyncio.create_task(listen())
+                try:
+                    return await self.app(scope, messages.get, send)
+                finally:
+                    listener.cancel()
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+        return await send({"type": "http.response.start", "status": ABANDONED_STATUS})

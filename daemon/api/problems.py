@@ -3,13 +3,14 @@
 import logging
 from http import HTTPStatus
 
+from asyncpg import LockNotAvailableError
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from cortex_memory.daemon.postgres.pool import DATABASE_DOWN
+from cortex_memory.daemon.postgres.pool import DATABASE_DOWN, Busy
 from cortex_memory.protocol.errors import CortexError, Invalid, Unavailable
 from cortex_memory.protocol.redaction import clean
 from cortex_memory.protocol.wire import explain
@@ -53,6 +54,12 @@ async def _answer(request: Request, error: Exception) -> JSONResponse:
             answer = problem(error.status_code, code, f"{error.detail}. /openapi.json lists the routes.")
             answer.headers.update(error.headers or {})
             return answer
+        case Busy():
+            log.warning("%s", error)
+            return refusal(Unavailable(f"{error} Try again shortly."))
+        case LockNotAvailableError():
+            log.warning("A lock was not released in time: %r", error)
+            return refusal(Unavailable("Another write to this project has not ended. Try again shortly."))
         case _ if isinstance(error, DATABASE_DOWN):
             log.warning("The database is unavailable: %r", error)
             return refusal(Unavailable(f"The database is unavailable ({error}). Try again shortly."))

@@ -72,7 +72,7 @@ async def answer(ask: Ask, hook: HookIn, has_given_up: Callable[[], Awaitable[bo
     if hook.event in ("prompt", "read") and not offer.always.entries and not offer.once.entries:
         return HookOut()  # as for most, which leave nothing behind either
     place = (ask.project.id, hook.session, hook.subagent)
-    async with ask.services.pool.acquire() as db, db.transaction():
+    async with ask.services.pool.transaction() as db:
         await db.execute(SQL["take_turn"], ask.project.id, hook.session)
         await _note(db, ask, hook)
         earlier = await db.fetch(SQL["in_context"], *place)

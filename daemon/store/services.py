@@ -5,11 +5,11 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-import asyncpg
 from redis.asyncio import Redis
 
 from cortex_memory.daemon.models.encoder import Encoder
 from cortex_memory.daemon.models.rerankers import Reranker
+from cortex_memory.daemon.postgres.pool import Pool
 from cortex_memory.home.settings import Settings
 
 
@@ -40,7 +40,7 @@ class Traffic:
 class Services:
     settings: Settings
     token: str
-    pool: asyncpg.Pool
+    pool: Pool
     redis: Redis | None
     encoder: Encoder | None
     reranker: Reranker | None

@@ -120,7 +120,7 @@ async def writing(
     services: Services, project: str, actor: str, dry_run: bool = False
 ) -> AsyncIterator[Write]:
     """Writes to one project take turns. Call no model and no network while one is open."""
-    async with services.pool.acquire() as db, db.transaction():
+    async with services.pool.turn(project), services.pool.transaction() as db:
         write = Write(db, await projects.lock(db, project), actor, datetime.now(UTC))
         if dry_run:
             await db.execute("SAVEPOINT dry_run")

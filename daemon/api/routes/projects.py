@@ -55,7 +55,7 @@ async def merge_project(call: Calling, project: ProjectName, ask: MergeIn) -> Me
 @_one.delete("", status_code=204)
 async def delete_project(call: Calling, project: ProjectName) -> None:
     """Delete a project with all that it holds, for good."""
-    async with call.services.pool.acquire() as db, db.transaction():
+    async with call.services.pool.transaction() as db:
         await projects.delete(db, project)
 
 

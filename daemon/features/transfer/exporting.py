@@ -9,7 +9,7 @@ import asyncpg
 from pydantic_core import to_json
 
 from cortex_memory.daemon.features.transfer import tables
-from cortex_memory.daemon.postgres.pool import Db
+from cortex_memory.daemon.postgres.pool import Db, Pool
 from cortex_memory.daemon.store import read
 from cortex_memory.protocol.memories import Memory
 from cortex_memory.protocol.records import as_record
@@ -37,11 +37,11 @@ async def batches(db: Db, project_id: int, personal: bool) -> AsyncIterator[Sequ
             yield [Row(record, dict(row)) for row in rows]
 
 
-async def snapshot(pool: asyncpg.Pool, project_id: int, personal: bool) -> IO[bytes]:
+async def snapshot(pool: Pool, project_id: int, personal: bool) -> IO[bytes]:
     """The lines in a nameless file: a slow reader then holds no connection, and a failure sends no half."""
     file = tempfile.TemporaryFile()  # noqa: SIM115
     try:
-        async with pool.acquire() as db, db.transaction(isolation="repeatable_read", readonly=True):
+        async with pool.transaction(isolation="repeatable_read", readonly=True) as db:
             async for batch in batches(db, project_id, personal):
                 await asyncio.to_thread(file.writelines, map(_line, batch))
     except BaseException:
