@@ -104,6 +104,9 @@ def _batches(commits: Iterable[Commit], repository: str) -> Iterator[list[tuple[
 
 
 def _upload(client: Api, batch: list[tuple[Commit, bytes]]) -> ImportReport:
+    # Of commits from one second, the store takes the later arrival as the newer. Git lists that one first.
+    batch = batch[::-1]
+    batch.sort(key=lambda pair: pair[0].when, reverse=True)
     # Renames go first: once a commit is stored, no later run reads it again.
     client.follow(renames=[pair for commit, _ in batch for pair in commit.renames.items()])
     reply = client.import_lines(b"\n".join(line for _, line in batch))

@@ -13,8 +13,8 @@ def _asks(condition: str) -> Any:
 
 
 class Order(Enum):
-    NEWEST = "m.at DESC, m.id DESC"
-    OLDEST = "m.at, m.id"
+    NEWEST = "m.at DESC, m.first_seq DESC, m.id DESC"
+    OLDEST = "m.at, m.first_seq, m.id"
     LAST_WRITTEN = "m.seq DESC"
     SOONEST_DUE = "(m.fields ->> 'due')::timestamptz, m.id"
     LAST_HELD = "m.at DESC, m.valid_to DESC, m.id"  # of two facts from one instant, the one that lasted
@@ -48,8 +48,9 @@ class Filter:
     until: datetime | None = _asks("m.at < {0}")
     due_before: datetime | None = _asks("(m.fields ->> 'due')::timestamptz < {0}")
     older_than: str | None = _asks(
-        "(m.at, m.id) < (coalesce((SELECT at FROM memories WHERE project_id = {project} AND id = {0}), "
-        "'infinity'), {0})"
+        "(m.at, m.first_seq, m.id) < ("
+        "coalesce((SELECT at FROM memories WHERE project_id = {project} AND id = {0}), 'infinity'), "
+        "(SELECT first_seq FROM memories WHERE project_id = {project} AND id = {0}), {0})"
     )
     pinned_only: bool = False
 

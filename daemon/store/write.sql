@@ -1,10 +1,10 @@
 -- name: memories
 INSERT INTO memories (
     project_id, id, kind, key, title, body, fields, diff, paths, tags, retired, pinned, author, agent,
-    origin, branch, session, revision, at, updated_at, valid_to, superseded_by, seq
+    origin, branch, session, revision, at, updated_at, valid_to, superseded_by, seq, first_seq
 )
 SELECT $1, id, kind, key, title, body, fields, diff, paths, tags, retired, pinned, author, agent,
-    origin, branch, session, revision, at, updated_at, valid_to, superseded_by, seq
+    origin, branch, session, revision, at, updated_at, valid_to, superseded_by, seq, seq
 FROM jsonb_populate_recordset(NULL::memories, $2)
 ON CONFLICT (project_id, id) DO UPDATE SET
     key = excluded.key, title = excluded.title, body = excluded.body, fields = excluded.fields,

@@ -15,7 +15,9 @@ from cortex_memory.protocol.memories import Memory
 from cortex_memory.protocol.records import as_record
 
 BATCH = 250
-_MEMORIES = f"SELECT {read.COLUMNS}, m.diff FROM memories m WHERE m.project_id = $1 ORDER BY m.at, m.id"
+_MEMORIES = f"""
+SELECT {read.COLUMNS}, m.diff FROM memories m WHERE m.project_id = $1 ORDER BY m.at, m.first_seq, m.id
+"""
 
 
 class Row(NamedTuple):

@@ -30,6 +30,19 @@ def test_an_agent_s_reasoning_is_kept(workspace, repo, cortex, cli):
     assert cortex.memory(second).why == "My reasons"
 
 
+def test_commits_of_one_second_keep_their_order(workspace, repo, cortex):
+    titles = [f"Step {number}" for number in range(8)]
+    for title in titles:
+        repo.git("commit", "--allow-empty", "-m", title, "--date", "2024-01-02T03:04:05Z")
+        if title == "Step 5":
+            importing.import_git(workspace)
+    importing.import_git(workspace)
+    register_change(workspace, sha="HEAD~4", why="A later reason moves nothing")
+    first = cortex.memories(limit=3)
+    rest = cortex.memories(before=first.next)
+    assert [memory.title for memory in first.memories + rest.memories] == titles[::-1]
+
+
 def test_odd_commits_are_imported_too(workspace, repo):
     assert importing.import_git(workspace).imported == 0
     repo.git("commit", "--allow-empty", "--allow-empty-message", "-m", "")
