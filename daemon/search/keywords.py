@@ -61,7 +61,7 @@ class Keywords:
     def __init__(self, index: Index, asked: Sequence[str], visible: Mask) -> None:
         self._index, self._visible = index, visible
         corrected = corrections(index, asked)
-        self._terms = terms = rarest(index, [corrected.get(term, term) for term in asked])
+        self.terms = terms = rarest(index, [corrected.get(term, term) for term in asked])
         self._in_sight = visible[index.owner.values]
         self._occurrences, self._numbers = _occurrences(index.terms, terms, self._in_sight)
         self._in_passages = found = _counted(self._occurrences, self._numbers)
@@ -73,18 +73,18 @@ class Keywords:
 
     def whole(self) -> Floats:
         lengths = self._index.spoken_length.values + ASIDE * self._index.aside_length.values
-        rarity = self._in_memories.rarity(len(self._terms), self._visible)
+        rarity = self._in_memories.rarity(len(self.terms), self._visible)
         return self._in_memories.bm25(rarity, lengths, self._visible)
 
     def passages(self) -> Floats:
         return self._in_passages.bm25(self._rarity, self._index.terms.lengths.values, self._in_sight)
 
     def titles(self) -> Floats:
-        found = _counted(*_occurrences(self._index.titles, self._terms, self._visible))
+        found = _counted(*_occurrences(self._index.titles, self.terms, self._visible))
         return found.bm25(self._rarity, self._index.titles.lengths.values, self._visible)
 
     def anchors(self) -> Floats:
-        rarity = self._in_anchors.rarity(len(self._terms), self._visible)
+        rarity = self._in_anchors.rarity(len(self.terms), self._visible)
         return self._in_anchors.bm25(rarity, self._index.anchors.lengths.values, self._visible)
 
     def nearness(self, among: Mask) -> Floats:
@@ -122,7 +122,7 @@ class Keywords:
 
     def holds(self, rows: Rows) -> tuple[Mask, Floats]:
         """A table of the query's terms by the sorted `rows` that hold them, and each term's share."""
-        table = np.zeros((len(self._terms), len(rows)), bool)
+        table = np.zeros((len(self.terms), len(rows)), bool)
         for found in (self._in_memories, self._in_anchors):
             inside = np.isin(found.rows, rows, kind="table")
             table[found.terms[inside], np.searchsorted(rows, found.rows[inside])] = True

@@ -8,6 +8,7 @@ import numpy as np
 from cortex_memory.daemon.search.columns import Floats, Mask, Rows
 from cortex_memory.daemon.search.index import Index
 from cortex_memory.daemon.search.keywords import Keywords
+from cortex_memory.daemon.text.dates import only_says_when
 
 DAY = 86_400.0
 WEEK = 7
@@ -66,6 +67,8 @@ def measure(index: Index, question: Question, visible: Mask) -> Candidates:
     standing = index.standing.values
     exact = np.zeros(len(index), bool)
     exact[list(question.exact)] = True
+    if all(map(only_says_when, question.terms)):  # whatever is from that period is what was asked for
+        exact |= dated == 1
 
     blend = 1.5 * _scaled(whole) + 1.5 * _scaled(nearest) + shared + history / 2 + dated
     linked = _linked(index, blend, visible)
@@ -108,15 +111,19 @@ def measure(index: Index, question: Question, visible: Mask) -> Candidates:
         "standing": _standing(standing[rows], fit, coverage[rows], closeness),
     }
     holds, shares = keywords.holds(rows)
+    # For "pager since March", a memory from April need not say "since" or "March".
+    says_when = np.array([only_says_when(term) for term in keywords.terms], bool)
+    needed = shares[:, None] * ~np.outer(says_when, dated[rows] == 1)
+    needed /= needed.sum(axis=0).clip(1e-9)
     return Candidates(
         rows=rows,
         signals=signals,
         exact=exact[rows],
         position=position,
         embedded=embedded,
-        coverage=coverage[rows],
+        coverage=np.where(dated[rows] == 1, (needed * holds).sum(axis=0), coverage[rows]),
         held=holds.sum(axis=0),
-        missing=(shares[:, None] * ~holds).max(axis=0, initial=0),
+        missing=(needed * ~holds).max(axis=0, initial=0),
         is_commit=is_commit,
         terms=len(shares),
         among=int(visible.sum()),

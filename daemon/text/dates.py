@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from cortex_memory.daemon.text.wording import stem
+
 Period = tuple[datetime, datetime]
 Found = dict[str, str]
 
@@ -17,6 +19,8 @@ _SHORT_MONTHS = [month[:3] for month in _MONTHS]
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
 _COUNTS = "a one two three four five six seven eight nine ten".split()  # noqa: SIM905
 _DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}
+_OTHER_WORDS = ["since", "till", "prior", "last", "past", "ago", "today", "yesterday", "changed", "happened"]
+_TERMS = {stem(word) for word in (*_MONTHS, *_SHORT_MONTHS, *_WEEKDAYS, *_COUNTS, *_DAYS_IN, *_OTHER_WORDS)}
 
 # In "the one before may fail", may is a verb.
 _NO_VERB = r"(?!(?-i:may) (?!(?:and|to|until|we|of)\b)[a-z])"
@@ -73,6 +77,11 @@ def period(text: str, now: datetime) -> Period | None:
         if not wording.needs or wording.needs.search(_lead(text, match)):
             return start, end
     return None
+
+
+def only_says_when(term: str) -> bool:
+    """Of a query that names a period: each stem of "what changed since March 2024?" does."""
+    return term in _TERMS or (term.isdigit() and len(term) <= 4)
 
 
 def _between(text: str, today: datetime) -> Period | None:

@@ -36,6 +36,16 @@ def test_a_known_subject_with_an_unknown_point_is_not_recorded(history):
     assert history.search("why does ftp keep its state in Cassandra?").weak
 
 
+def test_the_words_of_a_period_need_not_be_in_its_memories(history):
+    old = history.write("knowledge", title="Gzip replies over one kilobyte", at="2020-05-06")
+    history.write("knowledge", title="The licence runs out in May 2020", at="2018-01-02")
+    settle(history)
+    for query in ("what changed in May 2020?", "gzip since March 2019"):
+        found = history.search(query)
+        assert (found.hits[0].id, found.weak) == (old.id, False)
+    assert history.search("Cassandra in May 2020", kinds=["change"]).weak
+
+
 def test_notes_near_the_subject_stay_below_the_commit_that_answers(history):
     hits = history.search("why does the pager run without a shell?").hits
     assert [hit.kind for hit in hits[:2]] == ["change", "change"]
