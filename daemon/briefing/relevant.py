@@ -9,10 +9,10 @@ from cortex_memory.daemon.search.pipeline import search
 from cortex_memory.daemon.search.ranking import EXACT
 from cortex_memory.daemon.store import read
 from cortex_memory.daemon.text.citations import is_merge, without_number
-from cortex_memory.protocol.items import Remark
+from cortex_memory.protocol.items import Item, Remark
 from cortex_memory.protocol.limits import clip
 from cortex_memory.protocol.memories import Memory
-from cortex_memory.protocol.search import SearchIn
+from cortex_memory.protocol.search import Hit, SearchIn
 
 SQL = load_queries(__name__)
 HITS = 10
@@ -42,8 +42,8 @@ async def relevant(ask: Ask) -> list[Section]:
     hits = [hit for hit in found.hits if hit.confidence != "weak"]
     # A commit that the task names by its sha outscores everything, and so is no measure for the others.
     best = max((hit.score for hit in hits if hit.score < EXACT), default=0)
-    ids = [hit.id for hit in hits if hit.origin != "import" or hit.score >= SHARE_OF_BEST * best]
-    memories = _worth_reading(await read.by_ids(ask.db, ask.project.id, ids))
+    hits = [hit for hit in hits if hit.origin != "import" or hit.score >= SHARE_OF_BEST * best]
+    memories = _worth_reading(await _in_full(ask, hits))
     if not memories:
         return [Section("Most relevant", [Remark(title="Nothing recorded bears on this task.")])]
     linked_from = [memory.id for memory in memories[:LINKED_FROM]]
@@ -57,11 +57,17 @@ async def for_prompt(ask: Ask) -> list[Section]:
     if _UNTYPED.match(typed) or len(typed.split()) < 2:
         return []
     found = await search(ask.services, ask.project, SearchIn(query=typed, limit=PROMPT_HITS))
-    ids = [hit.id for hit in found.hits if hit.confidence == "sure"]
-    memories = _worth_reading(await read.by_ids(ask.db, ask.project.id, ids))
+    memories = _worth_reading(await _in_full(ask, [hit for hit in found.hits if hit.confidence == "sure"]))
     # What this conversation has said or recorded itself is no news to it.
     news = [memory for memory in memories if not memory.session or memory.session != ask.request.session]
     return [Section("May bear on this prompt", [_shortened(memory) for memory in news[:MOST_INJECTED]])]
+
+
+async def _in_full(ask: Ask, hits: Sequence[Hit]) -> list[Item]:
+    """A successor that was found by the old words still says what it replaces."""
+    replaced = {hit.id: hit.replaces for hit in hits}
+    memories = await read.by_ids(ask.db, ask.project.id, list(replaced))
+    return [Item(**dict(memory), replaces=replaced[memory.id]) for memory in memories]
 
 
 def _shortened(memory: Memory) -> Memory:

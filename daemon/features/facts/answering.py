@@ -57,7 +57,8 @@ async def answer(services: Services, project: Project, personal: Project | None,
         found.citations += [citation.model_copy(update={"personal": True}) for citation in own.citations]
         cited += own_cited
     if cited:
-        lacking = await _unmentioned(services.pool, project.id, ask.query, cited)
+        replaced = [old.title for quote in found.citations for old in quote.replaces or ()]
+        lacking = await _unmentioned(services.pool, project.id, ask.query, cited, replaced)
         if _casts_doubt(lacking, ask.query, cited):
             found.unmentioned = list(dict.fromkeys(word.text for word in lacking))
     if found.citations and ask.phrase and services.settings.llm_url:
@@ -68,9 +69,12 @@ async def answer(services: Services, project: Project, personal: Project | None,
     return found
 
 
-async def _unmentioned(db: Db, project_id: int, question: str, cited: Sequence[Memory]) -> list[Word]:
-    """The question's words that no cited memory has, in what is quoted of it or elsewhere."""
+async def _unmentioned(
+    db: Db, project_id: int, question: str, cited: Sequence[Memory], replaced: Sequence[str]
+) -> list[Word]:
+    """The question's words that no cited memory has, nor the title of one that it `replaced`."""
     text = " ".join(f"{memory.title} {memory.text[:READ_CHARS]} {memory.author or ''}" for memory in cited)
+    text = " ".join([text, *replaced])
     said, spelt = {stem(word) for word in words(text)}, spelling(text)
     lacking = [word for word in _asked(question) if not said.issuperset(map(stem, words(word.text)))]
     known = await names.resolve(db, project_id, [word.text for word in lacking])

@@ -107,7 +107,9 @@ def test_the_old_words_find_what_holds_now(cortex):
     found = cortex.search("how do we hash passwords?", limit=1)
     assert ([hit.id for hit in found.hits], found.weak) == ([last.id], False)
     assert f"[replaces {first.id}: Hash passwords with bcrypt]" in answers.search(found)
-    assert cortex.ask("how do we hash passwords?").citations[0].replaces[0].id == first.id
+    answer = cortex.ask("how do we hash passwords?")
+    assert (answer.citations[0].replaces[0].id, answer.unmentioned) == (first.id, [])
+    assert f"[replaces {first.id}: " in cortex.context("hash passwords with bcrypt").text
     cortex.act("forget", last.id)
     found = cortex.search("bcrypt")
     assert (found.hits, found.weak) == ([], True)
