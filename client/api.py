@@ -188,7 +188,7 @@ class Api(Cortex):
         return self.post(f"/memories/{segment(ref)}/use", {"helpful": helpful}, curation.Activation)
 
     def purge(self, ask: curation.PurgeIn) -> curation.Purged:
-        return self.post("/purge", ask, curation.Purged)
+        return self.post("/purge", ask, curation.Purged, timeout=None)
 
     def relate(self, **fields: Any) -> curation.Link:
         return self.post("/links", parse(curation.LinkIn, **fields), curation.Link)

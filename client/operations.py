@@ -5,10 +5,11 @@ Each operation gives data: the daemon's items, with what only this checkout know
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from cortex_memory.client.api import Api
@@ -23,7 +24,8 @@ from cortex_memory.client.history.review import review_span
 from cortex_memory.client.history.sync import catch_up, sync
 from cortex_memory.client.history.why import explain
 from cortex_memory.client.workspace import Workspace
-from cortex_memory.home.spool import purge_spool
+from cortex_memory.home import purging
+from cortex_memory.protocol import traces
 from cortex_memory.protocol.conversations import Citation
 from cortex_memory.protocol.curation import Inbox, Link, Purged, PurgeIn
 from cortex_memory.protocol.errors import CortexError, Forbidden, Invalid, NotFound
@@ -32,7 +34,6 @@ from cortex_memory.protocol.memories import FINISHED, FOCUS, PERSONAL, Memory
 from cortex_memory.protocol.reasons import Review, Why, Written
 from cortex_memory.protocol.render import answers, briefings, conversations, upkeep
 from cortex_memory.protocol.search import ContextOut, SearchOut
-from cortex_memory.protocol.traces import traces
 from cortex_memory.protocol.wire import Reply, cleaned, masked_fields
 
 __all__ = ["check", "register_change", "sync"]  # whole operations, which `history` holds with their git work
@@ -249,10 +250,20 @@ def decide_proposal(client: Api, ref: str, accept: bool) -> Memory:
 def purge(client: Api, **fields: Any) -> Purged:
     """`POST /purge`, and this machine's spool, which a daemon elsewhere cannot reach."""
     ask = parse(PurgeIn, **fields)
-    texts = [ask.text] if ask.text else []
-    for memory in map(client.memory, ask.ids):
-        texts += traces([memory, *client.revisions(memory.id)])
+    memories = [client.memory(ref) for ref in ask.ids]
+    wordings: list[traces.Wording] = [*memories]
+    for memory in memories:
+        wordings += client.revisions(memory.id)
+
+    def cuts(shared: Collection[str]) -> list[purging.Cut]:
+        own = traces.own_words(wordings, shared)
+        return purging.cuts(client.settings.home, client.project, ask.text, own, memories)
+
+    # Only the daemon knows which lines other memories share. Until it has said, this is all that may go.
+    ask.spooled = [Path(cut.shown.file).stem for cut in cuts(traces.common_lines(wordings))]
     done = client.purge(ask)
+    mine = [cut for cut in cuts(done.shared) if Path(cut.shown.file).stem in ask.spooled]
     if not ask.dry_run:
-        purge_spool(client.settings.home, client.project, texts)
+        purging.make(mine)
+    done.spooled += [cut.shown for cut in mine if cut.shown not in done.spooled]
     return done

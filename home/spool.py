@@ -3,8 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,6 @@ from typing import Any
 from cortex_memory.home.folders import write_private
 from cortex_memory.home.tokens import server_label
 from cortex_memory.protocol.errors import Conflict, CortexError, Invalid, NotFound, TooLarge, Unavailable
-from cortex_memory.protocol.traces import spellings
 
 # Sends a body to one of the project's routes, and gives the reply's JSON.
 Post = Callable[[str, dict[str, Any]], Any]
@@ -82,13 +80,3 @@ def _dated(text: str, written: float) -> tuple[str, dict[str, Any]]:
     except (KeyError, TypeError, AttributeError, OverflowError):
         raise ValueError("This is not a spooled write.") from None
     return route, body
-
-
-def purge_spool(home: Path, project: str, texts: Iterable[str]) -> None:
-    """Delete the project's waiting and refused writes that hold any of the texts."""
-    sought = spellings(texts)
-    for path in home.glob(f"spool/*/{project}/*.*"):
-        with suppress(FileNotFoundError):  # delivered meanwhile
-            held = path.read_text(encoding="utf-8", errors="replace")
-            if any(text in held for text in sought):
-                path.unlink()

@@ -1,6 +1,7 @@
 """Conversations on the wire, and the citations that name a part of one."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Self
@@ -33,6 +34,15 @@ class Citation:
         if not found or (found[3] and int(found[3]) < int(found[2])):
             raise Invalid(f"{limits.clip(text, 80)!r} is not a citation. Write it as @session/ID#m42-58.")
         return cls(found[1], int(found[2] or 0), int(found[3] or found[2] or 0))
+
+    @classmethod
+    def replace_all(cls, text: str, change: "Callable[[Citation], Citation]") -> str:
+        def changed(found: re.Match[str]) -> str:
+            cited = cls(found[1], int(found[2] or 0), int(found[3] or found[2] or 0))
+            new = change(cited)
+            return found[0] if new == cited else str(new)
+
+        return _CITATION.sub(changed, text)
 
     @staticmethod
     def starts(text: str) -> bool:

@@ -76,7 +76,12 @@ class Activation(Reply):
 class PurgeIn(ReasonIn):
     ids: list[Name] = Field(default=[], max_length=1000)
     text: Name | None = Field(default=None, description="Purge every memory and message that holds this.")
-    dry_run: bool = False
+    dry_run: bool = Field(
+        default=False, description="Only report. The same purge is then refused if it would touch more."
+    )
+    spooled: list[Name] = Field(
+        default=[], description="Names of writes in the caller's spool that it reaches."
+    )
 
     @model_validator(mode="after")
     def _names_something(self) -> Self:
@@ -89,12 +94,25 @@ class PurgeIn(ReasonIn):
         return self
 
 
+class SpooledWrite(Reply):
+    file: str
+    title: str
+    deleted: bool = Field(description="If not, it only loses the words.")
+
+
 class Purged(Reply):
     dry_run: bool
     ids: list[str]
     messages: int = Field(description="Messages of conversations that were blanked or had words removed.")
+    episodes: list[str] = Field(
+        default=[], description="Episodes of conversations that lost words, and stay."
+    )
+    others: dict[str, int] = Field(default={}, description="By table, other rows that went or lost words.")
+    spooled: list[SpooledWrite] = []
+    shared: list[str] = Field(default=[], description="Lines that others may say too. They stay elsewhere.")
     quoted_by: list[str] = Field(description="Other memories that hold some of the words, and were kept.")
     backups: list[str] = Field(description="Backups that were taken while the text was stored.")
+    notices: list[str] = []
 
 
 class Link(Reply):

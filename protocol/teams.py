@@ -85,6 +85,7 @@ class Merged(Reply):
     memories: int = Field(description="How many the merged project has.")
     same_id: int = Field(description="In both projects: the later wording stands, the other is a revision.")
     same_key: int = Field(description="Two memories under one key: one will supersede the other.")
+    renumbered: int = Field(default=0, description="Messages that get other numbers. Their citations follow.")
 
 
 class ProjectHit(Hit):

@@ -60,3 +60,10 @@ def rows(daemon, project):
     """
     names = ["memories", *(table.name for table in CARRIED.values())]
     return {name: [row[0] for row in daemon.sql(query.format(name), project)] for name in names}
+
+
+def tables_holding(daemon, word):
+    """Asks the catalogue, so that a table added later is covered too. The planner's samples count as one."""
+    tables = [row[0] for row in daemon.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")]
+    query = "SELECT FROM {} t WHERE t::text ILIKE $1 LIMIT 1"
+    return {name for name in [*tables, "pg_stats"] if daemon.sql(query.format(name), f"%{word}%")}

@@ -134,6 +134,10 @@ def merge(
         print(f"{name} has {plan.memories:,} memories to move into {into}.")
         print(f"  {plan.same_id:,} are there already: the later wording stands, the other is kept.")
         print(f"  {plan.same_key:,} share a key with another memory: one will supersede the other.")
+        if plan.renumbered:
+            print(
+                f"  {plan.renumbered:,} messages get other numbers in their conversation. Citations follow."
+            )
         if preview:
             return
         if not yes:

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from cortex_memory.daemon.postgres.pool import Db
 from cortex_memory.daemon.postgres.queries import load_queries
-from cortex_memory.daemon.store import read
+from cortex_memory.daemon.store import read, tombstones
 from cortex_memory.daemon.store.filters import Filter
 from cortex_memory.daemon.store.write import Write
 from cortex_memory.protocol.memories import NOT_IMPORTED, Memory
@@ -49,8 +49,9 @@ async def follow(write: Write, news: FollowIn) -> None:
     for move in news.moves:
         for memory in await read.find(write.db, write.project.id, Filter(ids=[move.id], live=True)):
             await _move(write, memory, move)
-    if news.renames:
-        added = await write.db.fetch(SQL["renames"], write.project.id, *zip(*news.renames, strict=True))
+    scrub = await tombstones.scrubber(write, typed_only=True)
+    if renames := [pair for pair in news.renames if not scrub.finds(list(pair))]:
+        added = await write.db.fetch(SQL["renames"], write.project.id, *zip(*renames, strict=True))
         if added:
             write.log("renamed", note=f"{len(added)} paths")
     if news.reverts:

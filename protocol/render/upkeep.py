@@ -22,6 +22,8 @@ from cortex_memory.protocol.render.text import counted, one_line, printable
 _MERGED = {"accept": "are one entity", "dismiss": "are kept apart", "undo": "are as they were before"}
 _SOURCES_SHOWN = 8
 
+_SHARED_SHOWN = 10
+
 
 def masked(fields: Sequence[str] | None) -> list[str]:
     """The line that tells a writer where secrets were masked, if any were."""
@@ -87,12 +89,26 @@ def commitments(found: Sequence[Item]) -> str:
 
 def purged(done: Purged) -> str:
     verb = "Would purge" if done.dry_run else "Purged"
-    lines = [f"{verb} {len(done.ids)} memories and {done.messages} messages. {' '.join(done.ids)}".strip()]
+    memories = "1 memory" if len(done.ids) == 1 else f"{len(done.ids):,} memories"
+    lines = [f"{verb} {memories} and {counted(done.messages, 'message')}. {' '.join(done.ids)}".strip()]
+    if done.episodes:
+        lines.append(f"Episodes that stay, without the words: {' '.join(done.episodes)}")
+    if done.others:
+        rows = ", ".join(f"{number:,} in {table}" for table, number in done.others.items())
+        lines.append(f"Other rows that go or lose the words: {rows}")
+    for write in done.spooled:
+        fate = "goes" if write.deleted else "loses the words"
+        lines.append(f'A spooled write {fate}: "{write.title}" in {write.file}')
+    if done.shared:
+        lines.append("These lines are not its alone, so they stay elsewhere. --text removes one everywhere:")
+        lines += [f"  {one_line(line)}" for line in done.shared[:_SHARED_SHOWN]]
+        if len(done.shared) > _SHARED_SHOWN:
+            lines.append(f"  and {len(done.shared) - _SHARED_SHOWN:,} more, which --json lists")
     if done.quoted_by:
         lines.append(f"Some of the same words are also in: {' '.join(done.quoted_by)}")
     if done.backups:
         lines += ["These backups still hold the text. Delete them to be rid of it:", *done.backups]
-    return "\n".join(lines)
+    return "\n".join([*lines, *done.notices])
 
 
 def link(found: Link) -> str:

@@ -6,9 +6,10 @@ from typing import Annotated
 from fastapi import Query
 
 from cortex_memory.daemon.api.access import Reading, Writing, project_router
-from cortex_memory.daemon.features.upkeep import correct, links, purge, reflect
+from cortex_memory.daemon.features.purging import purge
+from cortex_memory.daemon.features.upkeep import correct, links, reflect
 from cortex_memory.daemon.store import projects, read, uses
-from cortex_memory.daemon.store.write import Write, writing
+from cortex_memory.daemon.store.write import Write
 from cortex_memory.protocol.curation import (
     Activation,
     Conflicts,
@@ -100,8 +101,8 @@ async def use_memory(writer: Writing, id: str, ask: UseIn | None = None) -> Acti
 @router.post("/purge")
 async def purge_memories(writer: Writing, ask: PurgeIn) -> Purged:
     """Remove memories, or some text, from everything that Cortex stores. There is no undo."""
-    async with writing(writer.services, writer.project_name, writer.caller.name, ask.dry_run) as write:
-        return await purge.purge(write, ask, writer.services.settings.home)
+    act = purge.dry_run if ask.dry_run else purge.purge
+    return await act(writer.services, writer.project_name, writer.caller.name, ask)
 
 
 @router.post("/links")

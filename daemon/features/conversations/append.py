@@ -10,7 +10,9 @@ from cortex_memory.daemon.postgres.pool import Db
 from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.store import tombstones
 from cortex_memory.daemon.store.write import Write
+from cortex_memory.daemon.text.scrubbing import Scrubber, everywhere
 from cortex_memory.protocol.conversations import Appended, Citation, Message, MessageIn, MessagesIn
+from cortex_memory.protocol.errors import Invalid
 from cortex_memory.protocol.redaction import MASK
 from cortex_memory.protocol.render.conversations import stretches
 from cortex_memory.protocol.render.text import one_line
@@ -20,16 +22,18 @@ SQL = load_queries(__name__)
 
 async def append(write: Write, session: str, batch: MessagesIn) -> Appended:
     place = (write.project.id, session)
-    known = {
-        row["key"] for row in await write.db.fetch(SQL["known"], *place, [m.key for m in batch.messages])
-    }
+    scrub = await tombstones.scrubber(write)
+    if scrub.finds(session):
+        raise Invalid("This conversation's id was purged, so it is left out. Send it under another id.")
+    keys = [scrub.key(message.key) for message in batch.messages]
+    known = {row["key"] for row in await write.db.fetch(SQL["known"], *place, keys)}
     new = []
-    for message in batch.messages:
-        if message.key not in known:
-            known.add(message.key)
+    for message, key in zip(batch.messages, keys, strict=True):
+        if key not in known:
+            known.add(key)
             new.append(message)
     if new:
-        await _store(write, session, batch, new)
+        await _store(write, session, batch, new, scrub)
     state = await write.db.fetchrow(SQL["position"], *place, batch.position)
     masked = sum(MASK in message.text for message in new)
     return Appended(stored=len(new), masked=masked, **state or {"messages": 0, "position": 0})
@@ -43,14 +47,16 @@ async def touch(
     return row
 
 
-async def _store(write: Write, session: str, batch: MessagesIn, new: Sequence[MessageIn]) -> None:
+async def _store(
+    write: Write, session: str, batch: MessagesIn, new: Sequence[MessageIn], scrub: Scrubber
+) -> None:
     db, place = write.db, (write.project.id, session)
     times = [(message.at or write.now).astimezone(UTC) for message in new]
-    row = await touch(db, write.project.id, session, batch.agent, batch.branch, times)
+    agent, branch = everywhere([batch.agent, batch.branch], scrub)
+    row = await touch(db, write.project.id, session, agent, branch, times)
     earlier = [Message(**found) for found in await db.fetch(SQL["open_stretch"], *place, row["open_from"])]
-    scrub = await tombstones.scrubber(write)
     rows = [
-        dict(message) | {"n": n, "at": at, "text": scrub(message.text), "paths": [*map(scrub, message.paths)]}
+        scrub.message(dict(message)) | {"n": n, "at": at}
         for n, (message, at) in enumerate(zip(new, times, strict=True), row["messages"] + 1)
     ]
     await db.execute(SQL["insert"], *place, rows)

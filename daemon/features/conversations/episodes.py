@@ -1,8 +1,9 @@
 """Ties conversations to memories. Each stretch is an episode whose key is its citation."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from asyncpg import Record
 
@@ -11,17 +12,28 @@ from cortex_memory.daemon.store import read
 from cortex_memory.daemon.store.filters import Filter
 from cortex_memory.daemon.store.save import save_all
 from cortex_memory.daemon.store.write import Write
+from cortex_memory.daemon.text.scrubbing import everywhere
 from cortex_memory.protocol.conversations import Citation, Message
 from cortex_memory.protocol.drafts import EpisodeIn
 from cortex_memory.protocol.limits import KB, clip
 from cortex_memory.protocol.memories import Memory
 from cortex_memory.protocol.render.conversations import Stretch, edited
 from cortex_memory.protocol.render.text import one_line
+from cortex_memory.protocol.traces import MARK
 
 SQL = load_queries(__name__)
 _MESSAGE_BYTES = 16 * KB
 _EPISODE_BYTES = 64 * KB
 _COMMITTED = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,64})\] ", re.MULTILINE)  # as `git commit` reports
+
+
+def is_stretch(memory: Memory) -> bool:
+    return memory.kind == "episode" and Citation.starts(memory.key)
+
+
+def is_copy(memory: Memory) -> bool:
+    """Of a conversation: the episode of a stretch, or a checkpoint."""
+    return is_stretch(memory) or (memory.kind == "episode" and memory.origin == "hook")
 
 
 async def extend(write: Write, was: Citation, last: int) -> None:
@@ -54,6 +66,17 @@ async def record(write: Write, session: Record, parts: Sequence[Stretch]) -> Non
             )
         )
     await save_all(write, drafts)
+
+
+def scrubbed(episode: Memory, scrub: Callable[[str], str]) -> dict[str, Any]:
+    """The attributes of an episode, without some purged words."""
+    names = ("title", "body", "paths", "tags", "author", "agent", "branch")
+    values = {name: everywhere(getattr(episode, name), scrub) for name in names}
+    # A title that was clipped from the first message may end in the middle of the words.
+    start = episode.title.removeprefix("Checkpoint: ").removesuffix("…")
+    if start in " ".join(episode.body.split()) and start not in " ".join(values["body"].split()):
+        values["title"] = MARK
+    return values
 
 
 def commits_made(messages: Sequence[Message]) -> list[str]:

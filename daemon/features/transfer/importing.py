@@ -1,7 +1,7 @@
 """JSON Lines into the write path. One bad line never stops the others."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -10,8 +10,7 @@ from pydantic import ValidationError
 
 from cortex_memory.daemon.features.transfer import tables
 from cortex_memory.daemon.features.transfer.exporting import Row
-from cortex_memory.daemon.features.transfer.restoring import restore
-from cortex_memory.daemon.store import tombstones
+from cortex_memory.daemon.features.transfer.restoring import require_true_citations, restore
 from cortex_memory.daemon.store.save import save_all
 from cortex_memory.daemon.store.services import Services
 from cortex_memory.daemon.store.write import Write, writing
@@ -99,24 +98,14 @@ class _Import:
         for _, group in groupby(items, lambda item: isinstance(item, Memory | Row)):
             run = list(group)
             if records := [item for item in run if isinstance(item, Memory | Row)]:
-                if await tombstones.any_purged(write, [item for item in run if isinstance(item, Memory)]):
-                    raise Invalid(tombstones.REFUSAL)
-                scrub = await tombstones.scrubber(write)
-                await restore(write, [_scrubbed(item, scrub) for item in records], self.shapes)
+                await require_true_citations(write, [item for item in run if isinstance(item, Memory)])
+                await restore(write, records, self.shapes)
                 outcomes += records
             else:
                 outcomes += await save_all(
                     write, [item for item in run if not isinstance(item, Memory | Row)]
                 )
         return outcomes
-
-
-def _scrubbed(item: Memory | Row, scrub: Callable[[str], str]) -> Memory | Row:
-    """An export from before a purge still holds the text, in messages and earlier wordings."""
-    if isinstance(item, Memory):
-        return item
-    words = {name: scrub(item.values[name]) for name in ("title", "body", "text") if item.values.get(name)}
-    return Row(item.record, item.values | words)
 
 
 def parse_line(line: bytes, shapes: dict[str, tables.Shape]) -> Item | None:

@@ -21,6 +21,9 @@ class Table:
     name: str
     where: str = "true"
     on_conflict: str = "DO NOTHING"
+    same: str | None = None
+    """When `t` stands for a `given` row with its key. If it does not, that row is refused. By default, when
+    they are equal."""
     shared: str = "true"
     """Those that a reader who may not see the personal scope gets."""
 
@@ -28,17 +31,19 @@ class Table:
 # By the `record` of their lines. They follow the memories, in this order.
 CARRIED = {
     "revision": Table("revisions"),
-    "anchor": Table("anchors", where=SQL["anchor_is_not_implied"], on_conflict=SQL["anchor_gains_detail"]),
-    "document_source": Table("document_sources"),
+    "anchor": Table(
+        "anchors", where=SQL["anchor_is_not_implied"], on_conflict=SQL["anchor_gains_detail"], same="true"
+    ),
+    "document_source": Table("document_sources", same="true"),
     "link": Table("links"),
     "alias": Table("aliases"),
-    "reading": Table("readings"),
-    "unread_part": Table("unread_parts"),
-    "session": Table("sessions", on_conflict=SQL["session_has_grown"]),
-    "message": Table("messages"),
+    "reading": Table("readings", same="true"),
+    "unread_part": Table("unread_parts", same="true"),
+    "session": Table("sessions", on_conflict=SQL["session_has_grown"], same="true"),
+    "message": Table("messages", same=SQL["message_is_same"]),
     "injection": Table("injections", shared=SQL["injection_quotes_this_project_only"]),
-    "finding": Table("findings"),
-    "use": Table("uses"),
+    "finding": Table("findings", on_conflict=SQL["finding_gains_outcome"], same="true"),
+    "use": Table("uses", on_conflict=SQL["use_was_helpful"], same="true"),
     "tombstone": Table("tombstones"),
 }
 DERIVED = {"headings", "passages", "recall_state", "comparisons"}  # rebuilt from what is carried
@@ -67,6 +72,7 @@ class Shape:
     model: type[Record]
     select: str
     insert: str
+    clashes: str  # whether any of the rows, after the insert, has no stored row that stands for it
 
 
 async def shapes(db: Db) -> dict[str, Shape]:
@@ -85,11 +91,16 @@ def _shape(table: Table, columns: tuple[tuple[str, str, bool, bool], ...]) -> Sh
         for name, type, required, _ in columns
     }
     names = ", ".join(f'"{name}"' for name in fields)
-    key = ", ".join(f'"{name}"' for name, _, _, in_key in columns if in_key)
+    key_names = [name for name, _, _, in_key in columns if in_key]
+    key = ", ".join(f'"{name}"' for name in key_names)
+    same_key = " AND ".join(f't."{name}" = given."{name}"' for name in key_names)
+    same = table.same or " AND ".join(f't."{name}" IS NOT DISTINCT FROM given."{name}"' for name in fields)
     return Shape(
         create_model(table.name, __base__=Record, **fields),
         f"SELECT {names} FROM {table.name} t WHERE project_id = $1 AND {table.where} "
         f"AND ($2 OR {table.shared}) ORDER BY {key}",
         f"INSERT INTO {table.name} AS t (project_id, {names}) SELECT $1, {names} "
         f"FROM jsonb_populate_recordset(NULL::{table.name}, $2) ON CONFLICT {table.on_conflict}",
+        f"SELECT true FROM jsonb_populate_recordset(NULL::{table.name}, $2) given WHERE NOT EXISTS "
+        f"(SELECT FROM {table.name} t WHERE t.project_id = $1 AND {same_key} AND {same} OFFSET 0)",
     )

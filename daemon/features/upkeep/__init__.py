@@ -1,1 +1,1 @@
-"""Keeping memory true: corrections, links, conflicts, purges and reflection."""
+"""Keeping memory true: corrections, links, conflicts and reflection."""

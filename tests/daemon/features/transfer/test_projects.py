@@ -1,8 +1,12 @@
+import json
+import re
+
 import pytest
 
+from cortex_memory.protocol.conversations import Citation
 from cortex_memory.protocol.errors import Conflict, Invalid, NotFound
 from cortex_memory.protocol.teams import Audit, Merged, NewToken, ProjectHits, Projects
-from tests.filling import export, fill, rows
+from tests.filling import export, fill, lines, rows
 
 
 @pytest.fixture
@@ -86,3 +90,84 @@ def test_a_search_across_projects_sees_only_those_of_its_token(daemon, cortex, o
             client.write("knowledge", title="Zeppelins need mooring")
         found = reader.post("/v1/search", {"query": "zeppelins mooring"}, ProjectHits)
     assert sorted(hit.project for hit in found.hits) == sorted([cortex.project, other.project])
+
+
+def talk(client, numbers, key="{}"):
+    messages = [{"key": key.format(n), "role": "user", "text": f"Message number {n}"} for n in numbers]
+    client.append("s1", messages)
+
+
+def said(client, citation="@session/s1"):
+    cited = Citation.parse(citation)
+    return [
+        int(message.text.split()[-1])
+        for message in client.messages("s1", cited.first or 1, cited.last or None)
+    ]
+
+
+@pytest.mark.parametrize("later", [range(4, 10), range(2, 10), range(10)], ids=["rest", "overlap", "all"])
+def test_a_conversation_that_went_on_after_a_rename_is_whole_after_the_merge(daemon, cortex, later):
+    talk(cortex, range(4))
+    cortex.rename_project(f"{cortex.project}-new")
+    talk(cortex, later)
+    note = cortex.write("knowledge", title="Cites", body=f"See @session/s1#m{later.index(7) + 1}")
+    with daemon.client(f"{cortex.project}-new") as renamed:
+        merged = cortex.merge_project(renamed.project, preview=False)
+
+        assert (said(renamed), bool(merged.renumbered)) == (list(range(10)), later.start > 0)
+        assert said(renamed, renamed.memory(note.id).body.removeprefix("See ")) == [7]
+        for episode in renamed.memories(kind=["episode"], history=True).memories:
+            words = re.findall(r"number (\d+)", f"{episode.title} {episode.body}")
+            assert said(renamed, episode.key) == list(map(int, words))
+        talk(renamed, range(11))
+        assert said(renamed) == list(range(11))
+
+
+def test_messages_that_share_only_a_key_are_both_kept(cortex, other):
+    talk(other, [1], key="first")
+    talk(cortex, [2], key="first")
+    cortex.merge_project(other.project, preview=False)
+    assert said(other) == [1, 2]
+
+
+def test_an_import_refuses_messages_whose_numbers_are_taken(cortex, other):
+    talk(other, range(4))
+    talk(cortex, range(4, 8))
+    refused = other.import_lines(export(cortex)).refused
+    assert len(refused) > 4 and all("projects merge" in refusal.reason for refusal in refused)
+    assert not any("number 4" in memory.title for memory in other.memories().memories)
+
+
+def test_a_merge_keeps_the_revisions_injections_and_outcomes_of_both_sides(daemon, cortex, other):
+    fill(cortex)
+    other.import_lines(export(cortex))
+    for side, at in ((cortex, "2026-03-03T00:00:00Z"), (other, "2026-03-04T00:00:00Z")):
+        for turn in ("first", "second"):
+            side.write("feature", key="refunds", title=f"{turn} in {side.project}")
+        [row] = [row for row in map(json.loads, export(side).splitlines()) if row["record"] == "injection"]
+        assert not side.import_lines(lines(row | {"n": 2, "at": at, "text": side.project})).refused
+    ours = "(SELECT project_id FROM projects WHERE name = $1)"
+    daemon.sql(f"UPDATE findings SET wrong = true WHERE project_id = {ours}", cortex.project)
+
+    cortex.merge_project(other.project, preview=False)
+
+    other.write("feature", key="refunds", title="After the merge")
+    titles = {revision.title for revision in other.revisions("refunds")}
+    assert titles == {"Refunds"} | {
+        f"{t} in {s.project}" for t in ("first", "second") for s in (cortex, other)
+    }
+    after = rows(daemon, other.project)
+    assert (len(after["injections"]), json.loads(after["findings"][0])["wrong"]) == (3, True)
+
+
+def test_a_merge_that_would_bring_back_what_was_purged_is_refused(cortex, other):
+    commit = {"repository": "r", "sha": "abc1234", "what": "Bill Zebulon"}
+    gone = [other.register_change(**commit), other.write("commitment", key="focus", title="Zebulon")]
+    other.post("/purge", {"ids": [memory.id for memory in gone]}, dict)
+    again = cortex.register_change(**commit, origin="import")
+    cortex.write("commitment", key="focus", title="Refunds")
+    with pytest.raises(Conflict, match=f"cortex purge {again.id} --project"):
+        cortex.merge_project(other.project, preview=False)
+    cortex.post("/purge", {"ids": [again.id]}, dict)
+    cortex.merge_project(other.project, preview=False)
+    assert [memory.title for memory in other.memories().memories] == ["Refunds"]
