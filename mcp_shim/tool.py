@@ -10,7 +10,9 @@ _CWD = Parameter(str, "Your working folder", required=False)
 class Tool(FunctionTool):
     @property
     def parameters(self) -> dict[str, Parameter]:
-        return super().parameters | {"cwd": _CWD}
+        # Every tool's words are in every prompt, and only a write from the wrong folder does harm.
+        cwd = _CWD if self.writes else Parameter(str, "", required=False)
+        return super().parameters | {"cwd": cwd}
 
     def describe(self) -> types.Tool:
         # Codex runs a write tool unattended only if it is marked as neither destructive nor open-world.

@@ -26,7 +26,7 @@ def register_change(
     sha: Annotated[str | None, "The commit; HEAD if left out"] = None,
 ) -> str:
     """After each commit, record what you changed and why, for the next agent.
-    Write in English. Sha, branch, files and diff come from git. A second call for a commit revises it."""
+    Write in English. Git supplies the files and diff. A second call revises."""
     reasons = {"what": what, "why": why, "decisions": decisions, "risks": risks}
     done = operations.register_change(
         call.workspace, sha=sha, agent=call.agent, session=call.session, **reasons
@@ -86,12 +86,12 @@ def upsert_feature(
 
 def search_knowledge(call: Call, query: str = "", paths: WorkedOn = None, limit: int = 6) -> str:
     """Before changing code, search why it is as it is: past changes, decisions, gotchas and failed attempts.
-    Ask in English, or give a sha, path or identifier. Hits are short; recall gives the whole."""
+    Ask in English, or give a sha, path or identifier. recall opens a hit."""
     return _search(call, query, paths=paths or [], limit=max(1, min(limit, MAX_HITS)))
 
 
 def get_recent_changes(call: Call, limit: int = 10) -> str:
-    """The project's latest changes and their reasons, newest first."""
+    """The latest changes and their reasons."""
     text = items.listing(
         operations.recent(call.workspace, kind=["change"], limit=max(1, min(limit, 50))).memories
     )
@@ -100,12 +100,12 @@ def get_recent_changes(call: Call, limit: int = 10) -> str:
 
 def get_project_context(
     call: Call,
-    task: Annotated[str, "What you are about to do, in English"] = "",
+    task: Annotated[str, "What you will do, in English"] = "",
     paths: WorkedOn = None,
     budget: Annotated[int, "Most tokens to return"] = 1500,
 ) -> str:
-    """A briefing for a task or some files: pinned notes, live decisions, risks and the relevant history.
-    With no task or paths, an overview of the project."""
+    """A briefing for a task or some files: pinned notes, decisions, risks and history.
+    With neither, an overview."""
     asker = {"agent": call.agent, "session": call.session}
     briefing = operations.brief(call.workspace, task, paths=paths, budget=min(budget, MAX_BUDGET), **asker)
     return briefings.with_notices(briefing, budget)
@@ -139,11 +139,10 @@ def check_feature_exists(call: Call, query: Annotated[str, "The feature, in Engl
 
 def recall(
     call: Call,
-    ref: Annotated[str, "An id, a sha, FILE:LINE, a symbol, or a citation such as @session/ID#m42-58"],
+    ref: Annotated[str, "An id, sha, FILE:LINE, symbol or @session/ID#m42-58"],
     page: int = 1,
 ) -> str:
-    """The whole of one memory, with its diff; why some lines or a symbol are as they are;
-    or the exact messages of a cited conversation."""
+    """One whole memory with its diff, the reasons for some code, or a conversation's cited messages."""
     return answers.paged(operations.recall(call.workspace, ref).text, page)
 
 
