@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Annotated, TypeVar
 
@@ -76,19 +77,20 @@ def git_history(
         import_history(workspace, revision, limit)
 
 
-def import_history(workspace: Workspace, revision: str | None = None, limit: int | None = None) -> None:
-    """Import under a progress bar, and say how it went."""
-    catch_up(workspace, imports=False)  # or a rewritten commit would be imported beside its old memory
+@contextmanager
+def _progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Importing commits", total=None)
-        report = import_git(
-            workspace,
-            lambda done, total: bar.update(task, completed=done, total=total),
-            revision=revision,
-            limit=limit,
-        )
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def import_history(workspace: Workspace, revision: str | None = None, limit: int | None = None) -> None:
+    """Import under a progress bar, and say how it went."""
+    catch_up(workspace, imports=False)  # or a rewritten commit would be imported beside its old memory
+    with _progress_bar("Importing commits") as progress:
+        report = import_git(workspace, progress, revision=revision, limit=limit)
     known = f"; {report.known:,} were there already" if report.known else ""
     masked = masked_among(report.masked, "commit")
     print(f"Imported {report.imported:,} commits into {workspace.project}{known}.{masked}")
@@ -106,7 +108,8 @@ def documents(
 ) -> None:
     """Import decision records and agent instructions. It reads other Markdown too, and later edits."""
     with Workspace.open() as workspace:
-        report = import_docs(workspace, dry_run=dry_run)
+        with _progress_bar("Reading documents") as progress:
+            report = import_docs(workspace, progress, dry_run=dry_run)
         if not dry_run:
             catch_up(workspace)
     lines = [report.summary(dry_run), *(report.read if dry_run else ()), *report.changes(dry_run)]
@@ -116,7 +119,8 @@ def documents(
 
 def import_rules(workspace: Workspace) -> None:
     """Take in the decision records and instructions for agents, and say what else there is."""
-    report = import_docs(workspace, with_manual=False)
+    with _progress_bar("Reading documents") as progress:
+        report = import_docs(workspace, progress, with_manual=False)
     if report.read:
         print(f"Decision records and instructions for agents. {report.summary()}")
     for retired in report.retired:

@@ -9,6 +9,7 @@ from typing import Literal
 from filelock import FileLock, Timeout
 
 from cortex_memory.client import repo_config
+from cortex_memory.client.history.importing import Progress
 from cortex_memory.client.importers.documents import choosing
 from cortex_memory.client.importers.documents.choosing import Pattern
 from cortex_memory.client.importers.documents.notes import Document, parse
@@ -26,11 +27,13 @@ _LONGEST_PATH = 900  # bytes, so that a key with a heading fits in a name
 _MANUAL = "neither a decision record nor instructions for agents; `cortex import docs` reads it"
 
 
-def import_docs(workspace: Workspace, *, with_manual: bool = True, dry_run: bool = False) -> DocsReport:
+def import_docs(
+    workspace: Workspace, progress: Progress | None = None, *, with_manual: bool = True, dry_run: bool = False
+) -> DocsReport:
     """Read every document or, without the manual, only decision records and instructions for agents."""
     with _taking_turns(workspace, wait=120):
         run = _Import(workspace, "all" if with_manual else "rules")
-        run.read()
+        run.read(progress)
         if not dry_run:
             run.write()
     return run.report
@@ -90,7 +93,7 @@ class _Import:
         except (Invalid, ValueError):
             return None
 
-    def read(self) -> None:
+    def read(self, progress: Progress | None = None) -> None:
         checkout = self.checkout
         known = {*checkout.listed, *checkout.on_main, *self.stored}
         paths = sorted(path for path in known if choosing.is_document(path, self.patterns))
@@ -98,7 +101,9 @@ class _Import:
         chosen = [path for path in paths if self._is_chosen(path, are_patterns_sound)]
         checkout.look_at(chosen)
         versions = {path: checkout.version(path, self.stored.get(path)) for path in chosen}
-        for path, version in versions.items():
+        for done, (path, version) in enumerate(versions.items()):
+            if progress:
+                progress(done, len(versions))
             if not version:
                 self._pass_over(path)
             elif self._is_due(path, version):

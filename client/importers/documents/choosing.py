@@ -31,12 +31,15 @@ _OTHERS_FOLDER = re.compile(
 _BOILERPLATE = re.compile(
     r"(?i)(?:change(?:log|s)|licen[sc]e|code_of_conduct|thanks|release[-_]notes).*|\w*_template\.md"
 )
+_OWN_SKILL = re.compile(r"skills/cortex-(?:log|recall)/SKILL\.md$")  # `init` writes these
 _NUMBER = re.compile(r"(?i)(?:\d{4}-\d\d-\d\d_)?(?:[a-z]+[-_ ]?){0,2}?(\d+)(?![\d]|-\d\d-\d\d)")
 _INDEXES = ("readme", "index", "_index", "toc")
 
 
 def is_document(path: str, patterns: Sequence["Pattern"] = ()) -> bool:
     """Whether it is read, or someone might expect it to be. Nobody does of requirements.txt."""
+    if _OWN_SKILL.search(path):
+        return False
     if path.lower().endswith(_READ + _OTHER_MARKUP):
         return True
     return path.lower().endswith(_OTHER_TEXT) and (may_be_record(path) or is_named(path, patterns))

@@ -38,8 +38,8 @@ class DocsReport:
         self.warnings += [f"{path}: {doubt}" for doubt in document.doubts]
 
     def summary(self, dry_run: bool = False) -> str:
-        decisions = f"{self.states.total():,} decisions and {self.knowledge:,} notes"
-        line = f"{'Would read' if dry_run else 'Read'} {len(self.read):,} files: {decisions}."
+        decisions = f"{counted(self.states.total(), 'decision')} and {counted(self.knowledge, 'note')}"
+        line = f"{'Would read' if dry_run else 'Read'} {counted(len(self.read), 'file')}: {decisions}."
         others = [f"{self.states[state]:,} {word}" for state, word in _STATES.items() if self.states[state]]
         if others:
             line += f" Of the decisions: {', '.join(others)}."

@@ -60,7 +60,7 @@ def test_documents_are_anchored_and_their_edits_are_followed(workspace, repo, co
     files = {"src/report.py": "", "src/store.py": "", "CHANGELOG.md": "# Log\n\nText"}
     repo.env["GIT_AUTHOR_DATE"] = "2021-06-01T12:00:00Z"
     repo.commit("Docs", files | {JOBS: saved, "src/AGENTS.md": AGENTS})
-    assert "1 decisions and 2 notes" in cli("import", "docs").stdout
+    assert "1 decision and 2 notes" in cli("import", "docs").stdout
     before = stored(cortex)
     assert before["Jobs"].paths == ["src/report.py", JOBS] and before["Jobs"].at.year == 2021
     assert before["Rules: Tests"].paths == ["src/store.py", "src", "src/AGENTS.md"]
@@ -93,7 +93,7 @@ def test_init_takes_in_rules_and_no_manual_then_or_later(workspace, repo, cortex
     repo.commit(
         "Docs", {JOBS: record("Rejected"), ".cursor/rules/a.mdc": "# Types\n\nName them.", "a.md": GUIDE}
     )
-    assert "Left out 1 other document" in cli("init", "--client", "none").stdout
+    assert "Left out 1 other document" in cli("init", "--client", "claude").stdout
     repo.git("config", "core.hooksPath", "none")
     repo.commit("More", {OUTBOX: record("Proposed", "Outbox"), "b.md": GUIDE})
     operations.sync(workspace)
