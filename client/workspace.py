@@ -1,9 +1,11 @@
 """A folder that someone works in: its repository, its project and a client for that project."""
 
 import os
+import posixpath
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Self
 
@@ -94,7 +96,8 @@ class Workspace:
 def _meant(root: Path, path: str, notices: list[str]) -> str:
     ending = "/" + path.replace("\\", "/").strip("/").lower()
     matches = set()
-    for file in (ask(root, "ls-files", "-z") or "").split("\0"):
+    files = (ask(root, "ls-files", "-z") or "").split("\0")
+    for file in files:
         whole, found, _ = f"/{file.lower()}/".rpartition(f"{ending}/")
         if found:  # the file itself, or a folder above it
             matches.add(file[: len(whole) + len(ending) - 1])
@@ -102,6 +105,10 @@ def _meant(root: Path, path: str, notices: list[str]) -> str:
         [match] = matches
         notices.append(f"{path} was taken to mean {match}.")
         return match
+    if not matches:  # it may be mistyped, or not written yet
+        names = {posixpath.basename(file) for file in files}
+        alike = get_close_matches(posixpath.basename(path), names, n=1, cutoff=0.85)
+        matches = {file for file in files if posixpath.basename(file) in alike} - {path}
     if matches:
         notices.append(f"There is no {path} here. Did you mean {' or '.join(sorted(matches)[:5])}?")
     return path

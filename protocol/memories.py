@@ -46,16 +46,27 @@ _PROSE_FIELDS = (
 )
 # The statuses of a decision that binds nobody. An accepted one has no `progress`, and so is "active".
 NOT_IN_FORCE = ("proposed", "rejected", "unclear")
-FINISHED = ("done", "dropped", "shipped", "complete", "completed", "cancelled")
+FINISHED = (
+    *("done", "shipped", "complete", "completed", "finished", "implemented", "released", "merged", "closed"),
+    *("dropped", "cancelled"),
+)
 
 # Other spellings of the categories and statuses that Cortex acts on. A write is stored under the usual one.
 SPELLINGS = {
     "pattern": ("patterns", "convention", "conventions"),
     "gotcha": ("gotchas", "pitfall", "pitfalls", "trap"),
-    "failed_attempt": ("failed_attempts", "failedattempt", "dead_end", "dead_ends", "deadend"),
+    "failed_attempt": (
+        "failed_attempts",
+        "failedattempt",
+        "dead_end",
+        "dead_ends",
+        "deadend",
+        "failed_approach",
+    ),
     "planned": ("todo", "to_do", "not_started", "backlog"),
     "in_progress": ("wip", "inprogress", "doing", "started", "ongoing", "work_in_progress"),
-    "dropped": ("canceled", "abandoned", "wontfix"),
+    "blocked": ("on_hold", "stuck", "waiting", "paused"),
+    "dropped": ("canceled", "abandoned", "wontfix", "wont_fix", "wont_do"),
 }
 
 

@@ -73,6 +73,8 @@ async def by_query(db: Db, query: str, project_id: int, *values: Any) -> list[Me
 async def get(db: Db, project_id: int, ref: str) -> Memory:
     """One whole memory, by its id, its key, or the start of a sha."""
     ref = storable(ref)
+    if shown := re.fullmatch(r"\s*\[(m_\w+)\]\s*", ref):  # an id, copied as every line shows it
+        ref = shown[1]
     if re.fullmatch(r"[0-9a-fA-F]{7,64}", ref):
         commits = await db.fetch(SQL["by_commit"], project_id, ref.lower())
         if commits and not commits[-1]["value"].startswith(commits[0]["value"]):

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from cortex_memory.protocol.items import OUTDATED, Item, Marks
-from cortex_memory.protocol.memories import FINISHED, FOCUS, Memory
+from cortex_memory.protocol.memories import FINISHED, FOCUS, NOT_IN_FORCE, Memory
 from cortex_memory.protocol.render.text import one_line, printable
 from cortex_memory.protocol.search import Hit
 
 _PATHS_SHOWN = 8
 _POINT_BYTES = 240
+_NOT_HOLDING = ("superseded", OUTDATED, *NOT_IN_FORCE)
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,8 @@ def line(item: Memory | Hit) -> str:
         words.append("Focus:")
     words += [one_line(item.title), f"({', '.join(_facts(item))})"]
     words += [f"[{mark}]" for mark in marks(item)]
-    if isinstance(item, Hit) and item.checkout == "current":  # someone who searches is asking just that
+    # Someone who searches is asking just that. But beside "superseded", it would read as "still holds".
+    if isinstance(item, Hit) and item.checkout == "current" and item.status not in _NOT_HOLDING:
         words.append("[current]")
     if isinstance(item, Item) and (said := point(item)):
         words.append(f"{said[0]}: {said[1]}")

@@ -13,11 +13,33 @@ def test_a_path_is_understood_by_its_end_or_the_candidates_are_named(workspace, 
     assert done.memory.paths == ["src/shop/core.py", "src/shop", "util.py"]
     assert "Did you mean a/util.py or b/util.py?" in upkeep.written(done)
     assert done.memory.id in operations.brief(workspace, paths=["core.py"]).shown
+    done = operations.remember(workspace, "knowledge", title="Typed fast", paths=["cor.py", "src/new.py"])
+    assert done.notices == ["There is no cor.py here. Did you mean src/shop/core.py?"]
+
+
+def test_an_id_is_taken_as_it_is_shown(cortex):
+    old, new = (cortex.write("decision", title=title) for title in ("Use npm", "Use pnpm"))
+    assert cortex.supersede(old=[f"[{old.id}]"], by=f"[{new.id}]").old[0].superseded_by == new.id
+
+
+def test_what_does_not_hold_is_never_called_current(workspace, repo, cli):
+    repo.commit("Start", {"help.py": "x"})
+    for status in ("accepted", "rejected"):
+        operations.remember(workspace, "decision", title=f"Wrap {status}", status=status, paths=["help.py"])
+    current = [line for line in cli("search", "wrap").stdout.splitlines() if "[current]" in line]
+    assert (
+        [line for line in current if "Wrap" in line] == [line for line in current if "accepted" in line] != []
+    )
 
 
 @pytest.mark.parametrize(
     ("kind", "given", "stored"),
-    [("feature", "wip", "in_progress"), ("feature", "To do", "planned"), ("commitment", "todo", "open")],
+    [
+        ("feature", "On hold", "blocked"),
+        ("feature", "wip", "in_progress"),
+        ("feature", "To do", "planned"),
+        ("commitment", "todo", "open"),
+    ],
 )
 def test_common_spellings_of_a_status_are_understood(cortex, kind, given, stored):
     assert cortex.write(kind, title="Refunds", status=given).status == stored
