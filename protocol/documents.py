@@ -39,7 +39,7 @@ class ReadFile(Bulk):
     path: Name
     source: Source
     branch: Name | None = Field(default=None, description="If the file is not on the main line yet.")
-    standing: list[Name] = Field(default=[], description="Its keys that stand. The others are superseded.")
+    in_force: list[Name] = Field(default=[], description="Its keys that hold. The others are superseded.")
     successor: Name | None = Field(default=None, description="The key of the record that replaces it.")
 
 

@@ -235,21 +235,21 @@ class _Import:
     def _link_records(self) -> None:
         records = {path: file.document for path, file in self.files.items() if file.document.is_record}
         shelf = Shelf([*records, *(path for path, file in self.stored.items() if file.is_record)])
-        claims: dict[str, list[str]] = defaultdict(list)
+        said_to_replace: dict[str, list[str]] = defaultdict(list)
         for path, document in records.items():
             if document.supersedes and (older := shelf.find(document.supersedes, path)):
-                claims[older].append(path)
+                said_to_replace[older].append(path)
         for path, document in records.items():
             [note] = document.notes
-            claimants = [other for other in claims[path] if records[other].notes[0].state == "accepted"]
-            if note.state == "accepted" and claimants:
+            newer = [other for other in said_to_replace[path] if records[other].notes[0].state == "accepted"]
+            if note.state == "accepted" and newer:
                 self.report.warnings.append(
-                    f"{path}: it stays in force, although {claimants[0]} says that it supersedes it. "
+                    f"{path}: it stays in force, although {newer[0]} says that it supersedes it. "
                     'If none of it holds, make its status "Superseded by".'
                 )
             if note.state != "ended":
                 continue
-            successor = shelf.find(note.successor, path) if note.successor else next(iter(claimants), None)
+            successor = shelf.find(note.successor, path) if note.successor else next(iter(newer), None)
             if successor:
                 self.files[path].successor = successor
             elif note.successor:

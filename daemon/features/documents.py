@@ -53,7 +53,7 @@ async def follow_files(write: Write, news: ReadFiles) -> None:
     successors = {id: row["superseded_by"] for id, row in rows.items()}
     sources = {}
     for file in news.files:
-        standing = set(file.standing)
+        in_force = set(file.in_force)
         ids = [row["id"] for row in by_file[file.path]]
         for memory in await read.by_ids(write.db, write.project.id, ids):
             linked = rows[memory.id]["successor"]
@@ -62,10 +62,10 @@ async def follow_files(write: Write, news: ReadFiles) -> None:
             )
             if _follows_its_file(memory, linked):
                 linked = records.get(file.successor) if memory.kind == "decision" else None
-                if memory.key in standing or _leads_to(successors, linked, memory.id):
+                if memory.key in in_force or _leads_to(successors, linked, memory.id):
                     linked = None
                 successors[memory.id] = linked
-                await _bring_in_step(write, memory, file.path, memory.key in standing, linked)
+                await _bring_in_step(write, memory, file.path, memory.key in in_force, linked)
             sources[memory.id] = file.source.model_dump() | {"memory_id": memory.id, "successor": linked}
     await write.db.execute(SQL["sources"], write.project.id, list(sources.values()))
 
@@ -87,11 +87,11 @@ def _leads_to(successors: dict[str, str | None], start: str | None, end: str) ->
 
 
 async def _bring_in_step(
-    write: Write, memory: Memory, path: str, stands: bool, successor: str | None
+    write: Write, memory: Memory, path: str, is_in_force: bool, successor: str | None
 ) -> None:
     if memory.superseded_by not in (None, successor):
         await succession.give_back(write, memory)
-    if stands:
+    if is_in_force:
         await write.amend(
             memory, "restored", f"back in {path}", retired=None, superseded_by=None, valid_to=None
         )
@@ -110,11 +110,11 @@ async def _bring_in_step(
 
 async def reconcile(write: Write, news: DocumentsIn) -> None:
     """For clients of Cortex 0.1.0. They cannot say which branch they are on, so they keep to their own."""
-    standing = {key for keys in news.keys.values() for key in keys}
+    in_force = {key for keys in news.keys.values() for key in keys}
     for path, rows in (await _rows_by_file(write.db, write.project.id)).items():
         was_read = path not in news.unread and (news.only is None or path in news.only)
         if not was_read or any(row["has_source"] for row in rows):
             continue
         for memory in await read.by_ids(write.db, write.project.id, [row["id"] for row in rows]):
             if _follows_its_file(memory, None):
-                await _bring_in_step(write, memory, path, memory.key in standing, None)
+                await _bring_in_step(write, memory, path, memory.key in in_force, None)

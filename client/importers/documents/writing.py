@@ -1,4 +1,4 @@
-"""Sending what was read to the daemon: the notes, then where each file came from and what of it stands."""
+"""Sending what was read to the daemon: the notes, then where each file came from and what of it holds."""
 
 import json
 from dataclasses import dataclass, field
@@ -33,7 +33,7 @@ def write(client: Api, checkout: Checkout, files: dict[str, Read], with_manual: 
             path=path,
             source=checkout.source(read.version, with_manual),
             branch=read.version.branch,
-            standing=[note.key for note in read.document.notes if note.state != "ended"],
+            in_force=[note.key for note in read.document.notes if note.state != "ended"],
             successor=f"doc:{read.successor}" if read.successor else None,
         )
         for path, read in files.items()
