@@ -28,14 +28,16 @@ def serve(server: Server[Any], settings: Settings, host: str) -> None:
         transport_security=TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=origins),
     )
     config = uvicorn.Config(_behind_token(app, _token(settings)), log_level="warning", ws="none")
+    host = host.strip("[]")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    address = f"[{host}]:{settings.mcp_http_port}" if ":" in host else f"{host}:{settings.mcp_http_port}"
     try:
-        listener = socket.create_server((host, settings.mcp_http_port))
+        listener = socket.create_server((host, settings.mcp_http_port), family=family)
     except OSError as error:
         raise Unavailable(
-            f"Cannot listen on {host}:{settings.mcp_http_port} ({error.strerror}). "
-            "Choose another port with CORTEX_MCP_HTTP_PORT."
+            f"Cannot listen on {address} ({error.strerror}). Choose another port with CORTEX_MCP_HTTP_PORT."
         ) from None
-    print(f"Serving MCP at http://{host}:{settings.mcp_http_port}/mcp", flush=True)
+    print(f"Serving MCP at http://{address}/mcp", flush=True)
     uvicorn.Server(config).run([listener])
 
 

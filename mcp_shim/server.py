@@ -1,21 +1,26 @@
 """Tools, resource and prompts on the SDK's server. Listing them needs no daemon."""
 
 import os
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 import anyio.to_thread
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
+from cortex_memory.client import repo_config
 from cortex_memory.client.git.checkout import common_dir, find_root
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.home.settings import Settings
 from cortex_memory.mcp_shim.call import Call
+from cortex_memory.mcp_shim.caller import local_caller, remote_caller
 from cortex_memory.mcp_shim.prompts import PROMPTS
 from cortex_memory.mcp_shim.tool import Tool
 from cortex_memory.mcp_shim.tools.core import get_project_context
@@ -64,7 +69,11 @@ class Shim:
                 raise Invalid(f"There is no tool {params.name!r}. The tools are: {', '.join(self.tools)}.")
             arguments = tool.arguments(params.arguments or {})
             cwd = arguments.pop("cwd", "")
-            text, failed = await self._run(context, partial(tool.function, **arguments), cwd), False
+            work = partial(tool.function, **arguments)
+            text, failed = (
+                await self._run(context, work, cwd, call=(tool.name, params.arguments or {})),
+                False,
+            )
         except CortexError as error:
             text, failed = clean(str(error)), True
         return types.CallToolResult(content=[types.TextContent(text=printable(text))], is_error=failed)
@@ -116,18 +125,46 @@ class Shim:
         return types.GetPromptResult(description=prompt.description, messages=[message])
 
     async def _run(
-        self, context: Context, work: Callable[[Call], str], cwd: str = "", project: str | None = None
+        self,
+        context: Context,
+        work: Callable[[Call], str],
+        cwd: str = "",
+        project: str | None = None,
+        call: tuple[str, object] | None = None,
     ) -> str:
-        """Git and the client block, so each call has a thread."""
+        """Git and the client block, so each call has a thread. `call` is a tool's name and arguments."""
         client = context.session.client_params
-        session = None if self.remote else os.environ.get("CLAUDE_CODE_SESSION_ID")
+        name, meta = client.client_info.name if client else None, dict(context.meta or {})
+        if self.remote or not call:
+            caller = remote_caller(name, meta)
+        else:
+            caller = local_caller(name, meta, call, self.folder, self.settings.home)
+        folder = cwd or caller.cwd or ""
+        if call and not folder and not self.remote and not self._has_project(self.folder):
+            folder = await self._open_folder(context)
 
         def run() -> str:
-            with self._workspace(cwd, project) as workspace:
+            with self._workspace(folder, project) as workspace:
                 workspace.client.wait_at_most(DAEMON_SECONDS)
-                return work(Call(workspace, client.client_info.name if client else None, session))
+                return work(Call(workspace, caller, names_cwd=bool(cwd)))
 
         return await anyio.to_thread.run_sync(run, abandon_on_cancel=True)
+
+    def _has_project(self, folder: Path) -> bool:
+        root = find_root(folder)
+        return bool(root and (self.settings.project or repo_config.load(root).project))
+
+    async def _open_folder(self, context: Context) -> str:
+        """An editor may launch its servers in the home folder. Asked, it names the folders that are open."""
+        client = context.session.client_params
+        if not client or client.capabilities.roots is None:
+            return ""
+        with anyio.move_on_after(3), suppress(MCPError), warnings.catch_warnings(action="ignore"):
+            roots = (await context.session.list_roots()).roots  # the newest protocol has dropped this
+            folders = [unquote(urlsplit(str(root.uri)).path) for root in roots]
+            wired = [folder for folder in folders if self._has_project(Path(folder))]
+            return wired[0] if len(wired) == 1 else ""
+        return ""
 
     def _workspace(self, cwd: str, project: str | None) -> Workspace:
         folder = self.folder / os.path.expanduser(storable(cwd))  # noqa: PTH111 - this one leaves an unknown ~user

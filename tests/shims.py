@@ -13,7 +13,8 @@ COMMAND = [sys.executable, "-m", "cortex_memory.cli", "mcp"]
 class Shim:
     """`with Shim(folder) as shim`. Every line that it prints must be JSON-RPC."""
 
-    def __init__(self, cwd, *arguments, env=None, command=COMMAND):
+    def __init__(self, cwd, *arguments, env=None, command=COMMAND, name="test-agent", capabilities=None):
+        self.name, self.capabilities = name, capabilities or {}
         self.process = subprocess.Popen(
             [*command, *arguments],
             cwd=cwd,
@@ -24,9 +25,9 @@ class Shim:
         self._ids = itertools.count()
 
     def __enter__(self):
-        hello = {"name": "test-agent", "version": "1"}
+        hello = {"name": self.name, "version": "1"}
         self.hello = self.request(
-            "initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=hello
+            "initialize", protocolVersion="2025-11-25", capabilities=self.capabilities, clientInfo=hello
         )
         self.send(method="notifications/initialized")
         return self

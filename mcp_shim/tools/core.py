@@ -27,11 +27,7 @@ def register_change(
 ) -> str:
     """After each commit, record what you changed and why, for the next agent.
     Write in English. Git supplies the files and diff. A second call revises."""
-    reasons = {"what": what, "why": why, "decisions": decisions, "risks": risks}
-    done = operations.register_change(
-        call.workspace, sha=sha, agent=call.agent, session=call.session, **reasons
-    )
-    return upkeep.registered(done)
+    return call.register(sha, what=what, why=why, decisions=decisions, risks=risks)
 
 
 def add_knowledge(

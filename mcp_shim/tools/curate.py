@@ -83,9 +83,9 @@ def review_proposal(call: Call, id: str, accept: bool) -> str:
 
 
 TOOLS = [
-    Tool(edit_memory, writes=True),
+    Tool(edit_memory, writes=True, destroys=True),
     Tool(pin_memory, writes=True),
-    Tool(forget_memory, writes=True),
+    Tool(forget_memory, writes=True, destroys=True),
     Tool(mark_helpful, writes=True),
     Tool(relate, writes=True),
     Tool(get_links),

@@ -1,4 +1,5 @@
 import asyncio
+import socket
 import subprocess
 
 import httpx
@@ -46,3 +47,21 @@ def test_strangers_are_refused(url):
     assert status({}) == status({"Authorization": "Bearer wrong"}) == 401
     assert status(BEARER | {"Origin": "https://other.example"}) == 403
     assert status(BEARER | {"Host": "other.example"}) == 421
+
+
+def test_it_listens_on_an_ipv6_address(wired, repo):
+    try:
+        with socket.create_server(("::1", 0), family=socket.AF_INET6) as probe:
+            port = probe.getsockname()[1]
+    except OSError:
+        pytest.skip("this machine has no IPv6 loopback")
+    command = [*COMMAND, "--http", "--host", "::1", "--port", str(port)]
+    with subprocess.Popen(command, cwd=repo.path, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = process.stderr.readline().split()[-1]
+            assert (url, httpx.post(url, trust_env=False, timeout=60).status_code) == (
+                f"http://[::1]:{port}/mcp",
+                401,
+            )
+        finally:
+            process.terminate()
