@@ -6,8 +6,10 @@ permissions:
 
 jobs:
   review:
-    # A pull request from a fork gets no secrets, so it could not reach the daemon.
-    if: github.event.pull_request.head.repo.full_name == github.repository
+    # A pull request from a fork or from Dependabot gets no secrets, so it could not reach the daemon.
+    if: >-
+      github.event.pull_request.head.repo.full_name == github.repository &&
+      github.event.pull_request.user.login != 'dependabot[bot]' && github.actor != 'dependabot[bot]'
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v5
