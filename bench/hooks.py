@@ -14,6 +14,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from cortex_memory import integrations
+from cortex_memory.integrations.client import Client
+
 CORTEX = str(Path(sysconfig.get_path("scripts"), "cortex"))
 TARGET = 1.3
 BARE = """
@@ -25,35 +28,45 @@ connection.request("POST", f"/v1/projects/{env['CORTEX_PROJECT']}/hooks", json.d
 print(json.load(connection.getresponse())["text"])
 """
 PROMPT = "why does the gateway drop idle sockets"
-# By event: what Claude Code gives the hook, and the request that the hook makes of it.
-EVENTS = {
-    "SessionStart": ({"source": "startup"}, {"event": "start"}),
-    "UserPromptSubmit": ({"prompt": PROMPT}, {"event": "prompt", "prompt": PROMPT}),
-    "PostToolUse": (
-        {"tool_name": "Read", "tool_input": {"file_path": "pay.py"}},
-        {"event": "read", "subject": "pay.py"},
-    ),
+FILE = {"file_path": "pay.py", "filePath": "pay.py", "path": "pay.py"}
+# The request that a hook makes at each moment.
+REQUESTS = {
+    "start": {"event": "start"},
+    "prompt": {"event": "prompt", "prompt": PROMPT},
+    "read": {"event": "read", "subject": "pay.py"},
 }
 
 
-def timed(command: list[str], stdin: dict[str, object]) -> float:
+def event_of(client: Client, moment: str) -> dict[str, object]:
+    """What the client gives the hook. One with no tool for reading uses the shell."""
+    name = {"start": "SessionStart", "prompt": "UserPromptSubmit", "read": "PostToolUse"}[moment]
+    own_names = {usual: own for own, usual in client.events.items()}
+    tool = {"tool_name": client.shell_tools[0], "tool_input": {"command": "cat pay.py"}}
+    if client.read_tools:
+        tool = {"tool_name": client.read_tools[0], "tool_input": FILE}
+    return {"hook_event_name": own_names.get(name, name), "prompt": PROMPT, **tool}
+
+
+def timed(command: list[str], stdin: dict[str, object], folder: str) -> float:
     start = time.perf_counter()
-    done = subprocess.run(command, input=json.dumps(stdin), check=True, capture_output=True, text=True)
+    done = subprocess.run(command, input=json.dumps(stdin), cwd=folder, capture_output=True, text=True)
     seconds = time.perf_counter() - start
-    if "<cortex-memory>" not in done.stdout:
-        sys.exit(f"No memory came back: {done.stderr}")
+    is_postponed = stdin.get("hook_event_name") == "beforeSubmitPrompt" and not done.stderr
+    if "<cortex-memory>" not in done.stdout and not is_postponed:
+        sys.exit(f"No memory came back from {command[-1]}: {done.stderr}")
     return seconds
 
 
-def ratio(name: str, rounds: int) -> float:
-    event, request = EVENTS[name]
+def ratio(client: Client, moment: str, rounds: int, folder: str) -> float:
     ours, bare = [], []
     for _ in range(rounds):
         fresh = os.urandom(8).hex()
-        ours.append(timed([CORTEX, "hook"], event | {"hook_event_name": name, "session_id": f"a{fresh}"}))
-        bare.append(timed([sys.executable, "-c", BARE], request | {"session": f"b{fresh}"}))
+        event = event_of(client, moment) | {"session_id": f"a{fresh}", "conversation_id": f"a{fresh}"}
+        ours.append(timed([CORTEX, "hook", client.name], event, folder))
+        bare.append(timed([sys.executable, "-c", BARE], REQUESTS[moment] | {"session": f"b{fresh}"}, folder))
     found = statistics.median(ours) / statistics.median(bare)
-    print(f"{name}: {statistics.median(ours):.3f} s, bare {statistics.median(bare):.3f} s, ratio {found:.2f}")
+    times = f"{statistics.median(ours):.3f} s, bare {statistics.median(bare):.3f} s"
+    print(f"{client.title}, {moment}: {times}, ratio {found:.2f}", flush=True)
     return found
 
 
@@ -77,6 +90,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=40)
     parser.add_argument("--log-mb", type=int, nargs="*", default=[], help="Sizes of logs to import.")
+    parser.add_argument("--clients", nargs="+", default=integrations.NAMES)
     options = parser.parse_args()
     os.environ["CORTEX_HOOK_SECONDS"] = "60"
     with tempfile.TemporaryDirectory() as folder:
@@ -84,7 +98,16 @@ def main() -> None:
         decision = {"kind": "decision", "key": "bench", "title": "The gateway drops idle sockets"}
         note.write_text(json.dumps(decision | {"paths": ["pay.py"]}))
         subprocess.run([CORTEX, "import", "jsonl", note], check=True)
-        worst = max(ratio(name, options.rounds) for name in EVENTS)
+        Path(folder, "pay.py").write_text("ATTEMPTS = 3\n")
+        who = "-c user.name=Bench -c user.email=bench@example.com"
+        subprocess.run(
+            f"git init -q && git add . && git {who} commit -qm Start", shell=True, cwd=folder, check=True
+        )
+        subprocess.run([CORTEX, "sync"], cwd=folder, check=True)
+        clients = map(integrations.load, options.clients)
+        worst = max(
+            ratio(client, moment, options.rounds, folder) for client in clients for moment in REQUESTS
+        )
         for megabytes in options.log_mb:
             import_peak(Path(folder), megabytes)
     if worst > TARGET:

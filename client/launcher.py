@@ -80,6 +80,25 @@ def running(home: Path) -> Presence | None:
     return presence.last(home) if presence.is_held(home) else None
 
 
+def ignored_settings(settings: Settings) -> str:
+    """A word on what is set here but not in the daemon, which reads its settings once. Empty if all agree."""
+    wanted, daemon = presence.digests(settings), running(settings.home)
+    names = [name for name in wanted if name in settings.model_fields_set]
+    if daemon and daemon.settings is not None:
+        names = [name for name in names if daemon.settings.get(name) != wanted[name]]
+        problem = "The running daemon was started with other settings, and ignores {}"
+        fix = "Run `cortex stop`, then `cortex start`."
+    elif daemon:
+        problem = "The running daemon is older, and may ignore {}"
+        fix = "Run `cortex stop`, then `cortex start`."
+    else:
+        names = [name for name in names if not name.startswith("llm_")]  # the local agent reads those too
+        problem = "The daemon was not started from here, so it ignores {} as set here"
+        fix = "Give the daemon its settings where it runs."
+    listed = ", ".join(f"CORTEX_{name.upper()}" for name in names)
+    return f"{problem.format(listed)}. {fix}" if names else ""
+
+
 def health(server: str) -> Health | None:
     """None unless Cortex answers there."""
     with contextlib.suppress(httpx.HTTPError, ValueError), connect(server) as http:

@@ -45,6 +45,7 @@ def serve(settings: Settings, echo: bool) -> None:
         me = presence.Presence(
             pid=os.getpid(), instance=INSTANCE, url=_url(listener), store=before and before.store
         )
+        me.settings = presence.digests(settings)
         me.save(home)
         try:
             uvloop.run(_run(settings, listener, me))

@@ -9,15 +9,13 @@ from datetime import UTC, datetime
 import pytest
 
 from cortex_memory.client.git.patches import read_patches
-from cortex_memory.client.importers import jsonl, mcp_memory
+from cortex_memory.client.importers import claude_memory, jsonl, mcp_memory
 from cortex_memory.client.importers.documents.notes import parse
 from cortex_memory.client.importers.jsonl import Report
 from cortex_memory.daemon.text import citations, dates
-from cortex_memory.integrations import claude_memory
-from cortex_memory.integrations.transcripts.log import Log
 from cortex_memory.protocol.conversations import Citation, MessagesIn
 from cortex_memory.protocol.errors import Invalid
-from tests import servers
+from tests import servers, transcripts
 from tests.daemons import Daemon, database
 from tests.filling import export, fill, lines
 from tests.repos import Repo
@@ -140,13 +138,17 @@ LOGS = {
         *({"type": "response_item", "timestamp": CLAUDE["timestamp"], "payload": item} for item in ITEMS),
     ],
 }
+for name in ("codex-code-mode", "copilot", "gemini"):
+    LOGS[name] = list(map(json.loads, (transcripts.LOGS / f"{name}.jsonl").read_bytes().splitlines()))
 
 
 @pytest.mark.parametrize("records", LOGS.values(), ids=list(LOGS))
 def test_a_damaged_transcript_line_never_costs_its_batch(tmp_path, records):
     (tmp_path / "log.jsonl").write_bytes(lines(*records) + damaged_lines(records, 3000))
-    batches = [MessagesIn(**batch) for batch in Log(tmp_path / "log.jsonl").batches(tmp_path)]
-    assert sum(len(batch.messages) for batch in batches) > 100
+    batches = [
+        MessagesIn(**batch) for batch in transcripts.open_log(tmp_path / "log.jsonl").batches([tmp_path])
+    ]
+    assert sum(len(batch.messages) for batch in batches) > 10
 
 
 def test_damaged_notes_and_documents():

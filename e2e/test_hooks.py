@@ -4,9 +4,7 @@ import json
 import re
 import socket
 
-import pytest
-
-from e2e.harness.agents import claude, codex
+from e2e.harness.agents import claude
 from e2e.harness.model import Call, text_of
 
 PATIENT = {"CORTEX_HOOK_SECONDS": "9"}  # the machine that runs this may be busy
@@ -106,8 +104,37 @@ def test_the_conversation_goes_on_when_the_daemon_hangs_or_is_down(machine, wire
         assert conversation.output.strip() == "All is well."
 
 
-@pytest.mark.full
-def test_a_log_that_codex_has_just_written_is_imported(machine, wired):
-    codex(machine, wired.path, "Why does charge retry?", ["The gateway drops calls."])
-    assert "2 new messages" in machine.cortex("import", "transcripts", cwd=wired.path).stdout
-    assert "@session/" in machine.cortex("search", "gateway drops calls", cwd=wired.path).stdout
+def test_reasons_go_to_the_worktree_that_the_agent_entered_and_no_permission_is_granted(machine, wired):
+    main = wired.commit("Use Cortex")
+    machine.cortex("register", "--why", "Memory helps", cwd=wired.path)
+    steps = [
+        Call("EnterWorktree", name="side"),
+        Call("Bash", command="git commit --allow-empty -m Side"),
+        Call("register_change", what="Retry charges", why="The gateway drops calls"),
+    ]
+    allowed = ["EnterWorktree", "Bash(git *)", "mcp__cortex__register_change"]
+    note = Call("add_knowledge", title="Never allowed")
+    work = claude(machine, wired.path, "Retry", [*steps, note], env=PATIENT, allowed=allowed)
+
+    def shown(sha):
+        return json.loads(machine.cortex("show", sha, "--json", cwd=wired.path).stdout)
+
+    assert shown(main)["why"] == "Memory helps"
+    side = shown(wired.git("rev-parse", "worktree-side"))
+    [log] = machine.home.glob(".claude/projects/*/*.jsonl")
+    assert (side["why"], side["branch"], side["session"]) == (
+        "The gateway drops calls",
+        "worktree-side",
+        log.stem,
+    )
+    assert "permission" in work.result_of(note)
+
+
+def test_a_new_worktree_has_the_tools_and_runs_each_hook_once(machine, wired):
+    remember(machine, wired, {"kind": "decision", "title": "Money is stored as integer cents"})
+    wired.git("worktree", "add", machine.top / "side")
+    search = Call("search_knowledge", query="cards")
+    work = claude(machine, machine.top / "side", "Look around", [search], env=PATIENT)
+    assert work.sent.count("Money is stored as integer cents") == 1
+    assert "Charge cards through the gateway" in work.result_of(search)
+    wired.git("worktree", "remove", machine.top / "side")  # which an untracked file would stop

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from zlib import crc32
 
 from cortex_memory.home.tokens import server_label
 
@@ -33,6 +34,14 @@ class Capture:
     def missed(self, session: str) -> Path:
         """Exists while a conversation's hooks get no answer."""
         return self._folder / "missed" / session
+
+    def postponed(self, session: str) -> Path:
+        """Holds what a hook had to say when its client could not take it."""
+        return self._folder / "postponed" / session
+
+    def fired(self, client: str, git_dir: Path) -> Path:
+        """Exists once the client has run a hook in this repository, since `init` last changed its hooks."""
+        return self._folder / "fired" / f"{client}-{crc32(bytes(git_dir.resolve())):08x}"
 
 
 def switch(path: Path, on: bool) -> bool:

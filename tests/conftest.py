@@ -20,7 +20,10 @@ settings.load_profile("seeded")
 def _own_environment(monkeypatch, tmp_path_factory):
     """No test sees the user's settings, store or daemon."""
     for name in list(os.environ):
-        if name.startswith(("CORTEX_", "CLAUDE")) and name != "CORTEX_TEST_DSN":
+        if (
+            name.startswith(("CORTEX_", "CLAUDE", "CODEX_", "COPILOT_", "GEMINI_", "VSCODE_"))
+            and name != "CORTEX_TEST_DSN"
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CORTEX_HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("CORTEX_CACHE", str(servers.CACHE))

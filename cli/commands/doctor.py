@@ -1,20 +1,23 @@
 """`cortex doctor`."""
 
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 import typer
 
+from cortex_memory import integrations
 from cortex_memory.cli.shared import Json, show
 from cortex_memory.client import launcher, repo_config
 from cortex_memory.client.api import Api
+from cortex_memory.client.git import version
 from cortex_memory.client.git.checkout import find_root
+from cortex_memory.home.capture import Capture
 from cortex_memory.home.settings import Settings, load_settings
 from cortex_memory.home.tokens import is_loopback
-from cortex_memory.integrations.wiring import repository
-from cortex_memory.integrations.wiring.clients import CLIENTS
-from cortex_memory.integrations.wiring.launch import launch_for
+from cortex_memory.integrations.client import Client
+from cortex_memory.integrations.wiring import git_hooks, repository
+from cortex_memory.integrations.wiring.launch import Launch, launch_for
+from cortex_memory.integrations.wiring.plan import Site
 from cortex_memory.protocol.errors import CortexError, Forbidden
 from cortex_memory.protocol.health import VERSION, Check, Checks, failed, passed
 
@@ -28,8 +31,14 @@ def doctor(as_json: Json = False) -> None:
 
 
 def _line(check: Check) -> str:
-    line = f"{'ok' if check.ok else 'FAIL':<5}{check.name:<12} {check.found}"
-    return f"{line}\n{'':<18}Fix: {check.fix}" if check.fix else line
+    if not check.fix:
+        return f"{'ok':<5}{check.name:<12} {check.found}"
+    return f"{'note' if check.ok else 'FAIL':<5}{check.name:<12} {check.found}\n{'':<18}Fix: {check.fix}"
+
+
+def _noted(name: str, found: str, fix: str) -> Check:
+    """Nothing is broken, but something is missing."""
+    return Check(name=name, ok=True, found=found, fix=fix)
 
 
 def _daemon(settings: Settings) -> Iterator[Check]:
@@ -46,6 +55,9 @@ def _daemon(settings: Settings) -> Iterator[Check]:
         if health.is_older:
             fix = "Upgrade the daemon, and run `cortex start` there."
         yield failed("daemon", f"{found}, but this command is {VERSION}", fix)
+    if ignored := launcher.ignored_settings(settings):
+        found, _, fix = ignored.partition(". ")
+        yield _noted("settings", found, fix)
     try:
         with Api("doctor", settings=settings) as cortex:  # a project with no spool to deliver
             yield from cortex.checks().checks
@@ -81,8 +93,11 @@ def _spool(home: Path) -> Check:
 
 
 def _wiring(settings: Settings) -> Iterator[Check]:
-    if not shutil.which("git"):
-        yield failed("git", "not on PATH", "Install git.")
+    try:
+        yield passed("git", version.require())
+    except CortexError as error:
+        found, _, fix = str(error).partition(". ")
+        yield failed("git", found, fix)
         return
     try:
         if not (root := find_root(Path.cwd())):
@@ -97,14 +112,63 @@ def _wiring(settings: Settings) -> Iterator[Check]:
     else:
         yield failed("project", "none is named", "Run `cortex init`.")
     site, launch = repository.site_of(root), launch_for(settings)
-    for client in CLIENTS:
-        state = repository.state(site, launch, client)
-        fix = f"Run `cortex init --client {client.name}`."
-        if state == "wired":
-            yield passed(client.title, "wired")
-        elif state == "older":
-            yield passed(client.title, "wired; `cortex init` would bring its skills or hooks up to date")
-        elif state == "outdated":
-            yield failed(client.title, "its files differ from what `cortex init` writes", fix)
-        elif client.found(site):
-            yield failed(client.title, "found, but not wired", fix)
+    if (site.state / "git-hook").exists():
+        yield _git_hooks(site)
+    for client in integrations.load_all():
+        yield from _client(settings, site, launch, client)
+
+
+def _git_hooks(site: Site) -> Check:
+    missing = [
+        hook for hook in git_hooks.hooks(site) if not hook.has_lines or hook.obstacle == git_hooks.HAS_CR
+    ]
+    if not missing:
+        return passed("git hooks", "wired")
+    if repository.is_from_first_release(site) and [hook.name for hook in missing] == [
+        git_hooks.WORKTREE_HOOK
+    ]:
+        found = (
+            f"the wiring is older, and works. `cortex init` would add {missing[0].name}, for new worktrees"
+        )
+        return _noted("git hooks", found, "Run `cortex init`, if you want that.")
+    places = [f"{hook.name}, which {hook.obstacle}" if hook.obstacle else hook.name for hook in missing]
+    found = f"Cortex's lines are missing from {'; '.join(places)}"
+    if any(hook.obstacle == git_hooks.HAS_CR for hook in missing):
+        return failed("git hooks", found, "Save it with LF line ends, and run `cortex init`.")
+    if not all(hook.obstacle for hook in missing):
+        return failed(
+            "git hooks", found, "Run `cortex init`, also after a tool such as lefthook rewrites them."
+        )
+    return passed("git hooks", f"{found}. Cortex catches up before each search instead")
+
+
+def _client(settings: Settings, site: Site, launch: Launch, client: Client) -> Iterator[Check]:
+    state, files = repository.state(site, launch, client)
+    fix = f"Run `cortex init --client {client.name}`."
+    if state == "wired":
+        yield _hooks_at_work(settings, site, client)
+    elif state == "older":
+        found = (
+            f"the wiring is older, and works. `cortex init` would add hooks or skills in {', '.join(files)}"
+        )
+        yield _noted(client.title, found, fix)
+    elif state == "outdated":
+        yield failed(client.title, f"not as `cortex init` writes it: {', '.join(files)}", fix)
+    elif repository.is_found(site, client):
+        # The first release could not wire every client.
+        yield (_noted if repository.is_from_first_release(site) else failed)(
+            client.title, "found, but not wired", fix
+        )
+
+
+def _hooks_at_work(settings: Settings, site: Site, client: Client) -> Check:
+    fix = f"Start {client.title} in {site.root}" + (f", and {client.approval}" if client.approval else ".")
+    try:
+        obstacle = client.obstacle(site.root, Path.cwd())
+    except (OSError, ValueError, TypeError, AttributeError) as error:
+        return _noted(client.title, f"wired, but its own settings cannot be read: {error}", "Mend them.")
+    if obstacle:
+        return _noted(client.title, f"wired, but its hooks do not run: {obstacle}", fix)
+    if not Capture(settings.home).fired(client.name, site.git_dir).exists():
+        return _noted(client.title, "wired, but its hooks have never fired here", fix)
+    return passed(client.title, "wired, and its hooks have fired")

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cortex_memory.cli.shared import Json, Project
+from cortex_memory.cli.shared import Json, Project, warn
 from cortex_memory.client import launcher
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.daemon.postgres import cluster
@@ -18,6 +18,11 @@ from cortex_memory.protocol.memories import SetAside
 from cortex_memory.protocol.render import upkeep
 from cortex_memory.protocol.render.text import printable
 
+_EMBEDDED = (
+    "CORTEX_DSN is not set, so Cortex uses its embedded store. A Postgres, Redis or Ollama of your own, "
+    "such as Docker Compose's, is ignored until you name it: see `cortex init --help`."
+)
+
 
 def serve(
     listen: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Default: CORTEX_LISTEN.")] = None,
@@ -26,7 +31,10 @@ def serve(
     """Run the daemon in the foreground."""
     from cortex_memory.daemon.server import serve  # too slow to load for `cortex --help`
 
-    serve(load_settings(listen=listen), echo=not quiet)
+    settings = load_settings(listen=listen)
+    if not settings.dsn and not quiet:
+        warn([_EMBEDDED])
+    serve(settings, echo=not quiet)
 
 
 def start() -> None:
@@ -37,6 +45,7 @@ def start() -> None:
         print(f"Cortex is running at {daemon.url} (pid {daemon.pid}) on {daemon.store}.")
     else:
         print(f"A Cortex that was not started from {settings.home} already answers at {settings.server}.")
+    warn(filter(None, [launcher.ignored_settings(settings)]))
 
 
 def stop() -> None:
@@ -55,6 +64,8 @@ def status(project: Project = None, as_json: Json = False) -> None:
     report: dict[str, Any] = {"running": bool(health), "server": settings.server}
     if health:
         report |= {"version": health.version, "protocol": health.protocol} | _project_report(settings)
+    if health and (ignored := launcher.ignored_settings(settings)):
+        report["notices"] = [*report.get("notices", []), ignored]
     if health and local and local.instance == health.instance:
         report |= {"pid": local.pid, "store": local.store}
     print(json.dumps(report, indent=2) if as_json else printable("\n".join(_status_lines(report))))

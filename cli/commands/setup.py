@@ -6,24 +6,29 @@ from typing import Annotated
 
 import typer
 
+from cortex_memory import integrations
 from cortex_memory.cli.commands.transfer import import_history, import_rules
 from cortex_memory.cli.shared import warn
 from cortex_memory.client import launcher, repo_config
 from cortex_memory.client.api import Api
+from cortex_memory.client.git import version
 from cortex_memory.client.workspace import Workspace
+from cortex_memory.home.capture import Capture, switch
 from cortex_memory.home.settings import Settings, config_path, load_settings, save_config
 from cortex_memory.home.tokens import is_loopback, save_token
-from cortex_memory.integrations.wiring import clients, repository
-from cortex_memory.integrations.wiring.clients import Client
+from cortex_memory.integrations.client import Client
+from cortex_memory.integrations.wiring import git_hooks, repository
+from cortex_memory.integrations.wiring.edits import Hooks
 from cortex_memory.integrations.wiring.launch import Launch, launch_for
 from cortex_memory.integrations.wiring.plan import Plan, Refusal, Site
+from cortex_memory.integrations.wiring.wire import Wire
 from cortex_memory.protocol.errors import Invalid
 from cortex_memory.protocol.render.text import printable
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the diff, and change nothing.")]
 
 CLIENT_HELP = (
-    f"Wire only this client: {', '.join(client.name for client in clients.CLIENTS)}, all or none. "
+    f"Wire only this client: {', '.join(integrations.NAMES)}, all or none. "
     "Repeat it for several. Default: Claude Code, and the others that are found."
 )
 DAEMON_SETTINGS = ("dsn", "redis", "ollama", "embed_model", "llm_url", "llm_model")
@@ -50,6 +55,7 @@ def init(
         bool, typer.Option("--pre-commit", help="Also show the guard's findings before each git commit.")
     ] = False,
     dry_run: DryRun = False,
+    new_worktree: Annotated[bool, typer.Option("--new-worktree", hidden=True)] = False,  # for the git hook
 ) -> None:
     """Set Cortex up in a repository.
 
@@ -57,8 +63,12 @@ def init(
     """
     services = {name: url for name, url in {"dsn": dsn, "redis": redis, "ollama": ollama}.items() if url}
     settings = load_settings(project=project, token=token, **services)
+    version.require()
     site = repository.site_of(path)
-    chosen = clients.choose(site, client or ())
+    if new_worktree:
+        _wire_new_worktree(site, launch_for(settings))
+        return
+    chosen = repository.choose(site, client or ())
     launch = launch_for(settings)
     project = settings.project or repo_config.load(site.root).project or repo_config.choose_project(site.root)
 
@@ -69,14 +79,34 @@ def init(
         plan = repository.install(site, project, settings, launch, chosen, pre_commit)
         carry_out(plan, dry_run=dry_run)
         if not dry_run:
+            _await_first_hooks(settings, plan, Wire(site, launch), chosen)
             import_history(workspace)
             import_rules(workspace)
-            say("\n" + "\n\n".join([*_cautions(launch, chosen, services), _next_steps(launch, chosen)]))
+            advice = [*_cautions(settings, site, launch, chosen, services), _next_steps(launch, chosen)]
+            say("\n" + "\n\n".join(advice))
 
     for refusal in plan.refusals:
         refused(site, refusal, f"Mend it and run this again, or add by hand:\n{refusal.edit.add('')}")
     if plan.refusals:
         raise typer.Exit(1)
+
+
+def _wire_new_worktree(site: Site, launch: Launch) -> None:
+    plan, lacking = repository.install_in_new_worktree(site, launch)
+    plan.apply()
+    if lacking:
+        say(
+            f"Cortex: its entries in {', '.join(lacking)} are not committed, so this worktree lacks them. "
+            "Commit them, or run `cortex init` in it."
+        )
+
+
+def _await_first_hooks(settings: Settings, plan: Plan, wire: Wire, chosen: list[Client]) -> None:
+    """A client may ask for trust again once its hooks have changed, so `doctor` must see them fire anew."""
+    changed = {change.edit.path for change in plan.changes}
+    for client in chosen:
+        if any(isinstance(edit, Hooks) and edit.path in changed for edit in client.edits(wire)):
+            switch(Capture(settings.home).fired(client.name, plan.site.git_dir), on=False)
 
 
 def _connect(cortex: Api, services: dict[str, str]) -> None:
@@ -107,8 +137,10 @@ def _start(settings: Settings, services: dict[str, str]) -> None:
         launcher.ensure_daemon(settings)
 
 
-def _cautions(launch: Launch, chosen: list[Client], services: dict[str, str]) -> list[str]:
-    cautions = []
+def _cautions(
+    settings: Settings, site: Site, launch: Launch, chosen: list[Client], services: dict[str, str]
+) -> list[str]:
+    cautions = ["\n".join(git_hooks.cautions(site)), launcher.ignored_settings(settings)]
     if chosen and not launch.portable:
         cautions.append(
             f"The command in the clients' files is particular to this machine:\n  {launch.shell('mcp')}\n"
@@ -122,7 +154,7 @@ def _cautions(launch: Launch, chosen: list[Client], services: dict[str, str]) ->
             f"Set only in this shell: {', '.join(unsaved)}. A daemon that an agent starts may not see that. "
             "To keep it, use init's flags or Cortex's config file."
         )
-    return cautions
+    return [caution for caution in cautions if caution]
 
 
 def _next_steps(launch: Launch, chosen: list[Client]) -> str:
@@ -136,15 +168,24 @@ def _next_steps(launch: Launch, chosen: list[Client]) -> str:
 
 def uninstall(
     path: Annotated[Path, typer.Argument(help="A folder in the repository. Default: this one.")] = Path(),
+    committed: Annotated[
+        bool, typer.Option("--committed", help="Also take out what came with the repository.")
+    ] = False,
     dry_run: DryRun = False,
 ) -> None:
     """Take Cortex's wiring out of a repository. Its memories are kept."""
     site = repository.site_of(path)
     project = repo_config.load(site.root).project
-    plan = repository.uninstall(site)
+    (plan, *elsewhere), kept = repository.uninstall(site, committed)
     carry_out(plan, dry_run=dry_run)
+    for other in elsewhere:
+        if other.changes:
+            say(f"In {other.site.root}:")
+            carry_out(other, dry_run=dry_run)
     for refusal in plan.refusals:
         refused(site, refusal, "If it names Cortex, take that out by hand.")
+    if kept:
+        say(f"Kept, as they came with the repository: {', '.join(kept)}. --committed takes those out too.")
     if project and not dry_run:
         say(f"The memories are kept: `cortex init --project {project}` connects to them again.")
 

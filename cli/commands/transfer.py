@@ -1,6 +1,5 @@
 """Importing and exporting."""
 
-import os
 import shutil
 import sys
 import tempfile
@@ -18,14 +17,14 @@ from cortex_memory.client.git.checkout import find_commit, work_trees
 from cortex_memory.client.history.fingerprinting import fill_soon
 from cortex_memory.client.history.importing import import_git
 from cortex_memory.client.history.sync import catch_up
-from cortex_memory.client.importers import jsonl, mcp_memory
+from cortex_memory.client.importers import claude_memory, jsonl, mcp_memory
 from cortex_memory.client.importers.docs import import_docs
 from cortex_memory.client.importers.jsonl import Line, Report, upload
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.home.capture import Capture, switch
-from cortex_memory.integrations import claude_memory
-from cortex_memory.integrations.transcripts.log import Log
-from cortex_memory.protocol.errors import Invalid, NotFound, TooLarge
+from cortex_memory.integrations.claude import memory_folder
+from cortex_memory.integrations.transcripts.importing import import_transcripts
+from cortex_memory.protocol.errors import Invalid, NotFound
 from cortex_memory.protocol.render.markdown import page
 from cortex_memory.protocol.render.text import counted, printable
 from cortex_memory.protocol.render.upkeep import masked_among
@@ -145,82 +144,24 @@ def transcripts(
         bool, typer.Option("--stop", help="Import nothing, and have hooks stop storing them.")
     ] = False,
 ) -> None:
-    """Import Claude Code and Codex conversations. They are redacted, and it is safe to repeat."""
+    """Import your agents' conversations. They are redacted, and it is safe to repeat."""
     with Workspace.open() as workspace:
         settings = workspace.client.settings
-        capture = Capture(settings.home)
-        following = capture.conversations(settings.server, workspace.project)
+        following = Capture(settings.home).conversations(settings.server, workspace.project)
         if stop:
             switch(following, on=False)
             print(f"Hooks no longer store conversations in {workspace.project}. Stored ones are kept.")
             return
-        trees = work_trees(workspace.root) if workspace.root else [workspace.cwd]
-        logs = _named_logs(paths) if paths else _logs_in(_client_folders())
-        report, conversations = Report(), 0
-        for log in logs:
-            tree = _tree(log, trees)
-            if not tree and not paths:  # it took place in another repository
-                continue
-            if capture.off_record(log.session).exists():
-                continue
-            _import_log(workspace, log, tree or Path(os.path.realpath(log.cwd)), report)
-            conversations += 1
-        masked = masked_among(report.masked, "message")
-        print(f"Imported {report.stored:,} new messages from {conversations:,} conversations.{masked}")
+        done = import_transcripts(workspace, paths or [])
+        masked = masked_among(done.masked, "message")
+        print(f"Imported {done.stored:,} new messages from {done.conversations:,} conversations.{masked}")
+        if done.skipped:
+            print("Left out:")
+        for cause, count in done.skipped.most_common():
+            print(f"  {cause}: {count:,}")
+        warn(done.notices)
         if follow and not paths and switch(following, on=True):
             print("Hooks now keep them current. `cortex import transcripts --stop` ends that.")
-
-
-def _client_folders() -> list[Path]:
-    claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-    codex = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
-    return [claude / "projects", codex / "sessions", codex / "archived_sessions"]
-
-
-def _logs_in(folders: list[Path]) -> Iterator[Log]:
-    for path in sorted(path for folder in folders for path in folder.rglob("*.jsonl")):
-        try:
-            if (log := Log(path)).session:
-                yield log
-        except OSError as error:
-            warn([f"Skipped {path}: {error.strerror}."])
-
-
-def _named_logs(paths: list[Path]) -> Iterator[Log]:
-    for path in paths:
-        if path.is_dir():
-            yield from _logs_in([path])
-        elif (log := Log(path)).session:
-            yield log
-        else:
-            raise Invalid(
-                f"{path} is not a Claude Code or Codex log in UTF-8. Give one of their .jsonl files."
-            )
-
-
-def _tree(log: Log, trees: list[Path]) -> Path | None:
-    """The work tree that a conversation took place in. A repository nested in one is another project."""
-    if not log.cwd:
-        return None
-    cwd = Path(os.path.realpath(log.cwd))
-    for place in (cwd, *cwd.parents):
-        if place in trees:
-            return place
-        if (place / ".git").exists():
-            break
-    return None
-
-
-def _import_log(workspace: Workspace, log: Log, root: Path, report: Report) -> None:
-    try:
-        for batch in log.batches(root):
-            appended = workspace.client.append(log.session, **batch)
-            report.stored += appended.stored
-            report.masked += appended.masked
-    except (Invalid, TooLarge) as error:
-        warn([f"Stopped reading {log.path}: {error}"])
-    if log.unreadable:
-        warn([f"Skipped {log.unreadable} lines of {log.path} that are broken or over 16 MB."])
 
 
 @import_.command("jsonl")
@@ -241,7 +182,7 @@ def claude_memory_folder(
     if not folder:
         with Workspace.open(project=project) as workspace:
             main = work_trees(workspace.root)[0] if workspace.root else workspace.cwd
-        folder = claude_memory.default_folder(main)
+        folder = memory_folder(main)
     _run_import(project, claude_memory.lines, folder)
 
 

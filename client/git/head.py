@@ -33,8 +33,13 @@ class GitFiles:
 
     @property
     def branch(self) -> str | None:
-        """None when HEAD is detached, or kept in a reftable."""
-        return text_of(self.own / "HEAD").partition("ref: refs/heads/")[2].removesuffix(".invalid") or None
+        """None when HEAD is detached."""
+        name = text_of(self.own / "HEAD").partition("ref: refs/heads/")[2]
+        if name != ".invalid":
+            return name or None
+        from cortex_memory.client.git.runner import ask  # the refs are in a reftable, which only git reads
+
+        return ask(self.root, "branch", "--show-current") or None
 
     def _packed(self, ref: str) -> str:
         before, found, _ = f"{text_of(self.common / 'packed-refs')}\n".partition(f" {ref}\n")

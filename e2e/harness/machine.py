@@ -55,15 +55,18 @@ class Machine:
         repo.commit("Charge cards through the gateway", {"src/pay.py": "def charge(card):\n    ...\n"})
         return repo
 
-    def run(self, *command, cwd=None, env=None, check=True, input=""):
-        """Run a program as a fresh shell would: with git, node and the user's own programs on PATH."""
+    def environment(self):
+        """A fresh shell's: with git, node and the user's own programs on PATH."""
         folders = [Path(found).parent for name in ("git", "node") if (found := shutil.which(name))]
         folders.insert(0, self.home / ".local/bin")
-        fresh = {"HOME": str(self.home), "PATH": os.pathsep.join([*map(str, folders), os.defpath])}
+        path = os.pathsep.join([*map(str, folders), os.defpath])
+        return {"HOME": str(self.home), "PATH": path, "LANG": "C.UTF-8"}
+
+    def run(self, *command, cwd=None, env=None, check=True, input=""):
         done = subprocess.run(
             list(map(str, command)),
             cwd=cwd or self.top,
-            env=fresh | {"LANG": "C.UTF-8"} | (env or {}),
+            env=self.environment() | (env or {}),
             input=input,
             capture_output=True,
             encoding="utf-8",

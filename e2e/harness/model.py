@@ -18,7 +18,17 @@ class Call:
         """The full name under which the client offered the tool."""
         tools = [inner for tool in request["tools"] for inner in tool.get("functionDeclarations", [tool])]
         names = [tool.get("function", tool).get("name", "") for tool in tools]
-        return next((name for name in names if name.endswith(f"_{self.tool}")), self.tool)
+        if self.tool in names:
+            return self.tool
+        return next((name for name in names if name.endswith((f"_{self.tool}", f"-{self.tool}"))), self.tool)
+
+
+class Script(Call):
+    """A step in Codex's code mode: JavaScript that calls one tool, and prints what it answers."""
+
+    def __init__(self, tool, argument):
+        super().__init__("exec")
+        self.code = f"text(await tools.{tool}({json.dumps(argument)}));"
 
 
 class Model(ThreadingHTTPServer):
@@ -42,7 +52,8 @@ class Model(ThreadingHTTPServer):
         self.server_close()
 
     def step_for(self, request):
-        if not request.get("tools"):  # a side request, such as for the conversation's title
+        # A side request, such as for the conversation's title. In code mode, Codex names no tools either.
+        if not request.get("tools") and "input" not in request:
             return "Done."
         self.requests.append(request)
         step = self.steps.popleft() if self.steps else "Done."
@@ -92,7 +103,9 @@ def _anthropic(step, request):
 
 
 def _openai_responses(step, request):
-    if isinstance(step, Call):
+    if isinstance(step, Script):
+        item = {"type": "custom_tool_call", "call_id": step.id, "name": "exec", "input": step.code}
+    elif isinstance(step, Call):
         item = {"type": "function_call", "call_id": step.id, "name": step.tool}
         item["arguments"] = json.dumps(step.arguments)
         if step.tool not in [tool.get("name") for tool in request["tools"]]:

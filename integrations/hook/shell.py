@@ -4,10 +4,11 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from cortex_memory.integrations.hook.core import Lines
-from cortex_memory.integrations.transcripts.formats import inside
+from cortex_memory.integrations.transcripts.lines import inside
 
 _COMMITS = re.compile(r"\bgit(?:\s+-[Cc]\s+\S+|\s+--\S+)*\s+commit\b")
 _HEREDOC = re.compile(r"""(?s)(<<-?\s*["']?(\w+)["']?[^\n]*\n).*?(?:\n|(?<=\n))\s*\2(?=\n|\Z)""")
@@ -24,6 +25,25 @@ def commits(command: str) -> bool:
 
 def amends(command: str) -> bool:
     return bool(re.search(r"--(?:amend|fixup)\b", command))
+
+
+def folder(command: str, cwd: str) -> str:
+    """Where it does its work, or makes its commit, after any `cd` or `git -C`."""
+    with suppress(ValueError):
+        for stages in _pipelines(command):
+            program, *words = stages[0]
+            if program in ("cd", "pushd") and words:
+                cwd = _entered(cwd, words[-1])
+            elif commits(" ".join(stages[0])):
+                options = words[: words.index("commit")] if "commit" in words else []
+                return _entered(cwd, options[options.index("-C") + 1]) if "-C" in options[:-1] else cwd
+    return cwd
+
+
+def _entered(cwd: str, name: str) -> str:
+    """A client may give the folder from after the `cd`, and then there is no such folder below it."""
+    target = Path(cwd, os.path.expanduser(name))  # noqa: PTH111 - this one leaves an unknown ~user
+    return str(target) if os.path.isdir(target) else cwd  # noqa: PTH112
 
 
 def understand(command: str, root: Path, cwd: str) -> tuple[dict[str, list[Lines]], bool]:

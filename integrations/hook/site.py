@@ -4,6 +4,7 @@ import json
 import os
 import re
 import socket
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,11 +19,16 @@ _MOST_BYTES = 8 << 20  # of a reply
 
 class Site:
     def __init__(self, git: GitFiles, project: str, wired: dict[str, str]) -> None:
-        self.root, self.project, self.branch = git.root, project, git.branch
+        self.root, self.project, self._git = git.root, project, git
+        self.git_dir = git.common
         self.in_git = (git.own / "HEAD").is_file()
         self.home = Path(variable("HOME") or wired.get("home") or default_home()).expanduser()
         server = variable("SERVER") or wired.get("server") or self._configured("server") or DEFAULT_SERVER
         self.server = server.rstrip("/")
+
+    @cached_property
+    def branch(self) -> str | None:
+        return self._git.branch
 
     @staticmethod
     def find(cwd: str) -> "Site | None":

@@ -1,47 +1,42 @@
 """Where a conversation stands, read from its log: the goal, the files and the open work."""
 
-import json
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 
-from cortex_memory.integrations.transcripts.formats import Json
+from cortex_memory.integrations.transcripts.lines import Json
 from cortex_memory.integrations.transcripts.log import Log
 from cortex_memory.protocol.limits import clip
 from cortex_memory.protocol.redaction import clean, holds_credential, storable
 
 TAIL_BYTES = 8 << 20  # of a long log, only this much can be read before a hook's deadline
 MOST_FILES = 40
-_TASK_CREATED = re.compile(r"Task #(\w+) created successfully: (.+)")
 
 
-def checkpoint(path: Path, root: Path, only_work: bool, edited: Sequence[str] = ()) -> Json | None:
+def checkpoint(log: Log, trees: Sequence[Path], only_work: bool, edited: Sequence[str] = ()) -> Json | None:
     """The body of an episode, redacted. With `only_work`, none if nothing was edited or left to do.
 
     `edited` are files that the log may not show, such as those that a shell command changed.
     """
-    log = Log(path)
-    opening = (message for message, _ in islice(log.messages(root), 20))
+    opening = (message for message, _ in islice(log.messages(trees), 20))
     goal = asked = next((message["text"] for message in opening if message["role"] == "user"), "")
     said = ""
     todo: dict[str, str] = {}
     edits: dict[str, list[str]] = {}
-    for message, _ in log.messages(root, max(0, path.stat().st_size - TAIL_BYTES)):
+    for message, _ in log.messages(trees, log.client.tail(log.path, TAIL_BYTES)):
         if message["role"] == "user":
             asked = message["text"]
         elif "call_id" not in message:
             said = message["text"]
-        elif message.get("tool") in ("TodoWrite", "TaskUpdate"):
-            todo = _unfinished(todo, message["tool"], message["text"])
-        elif created := _TASK_CREATED.match(message["text"]):
-            todo[created[1]] = created[2]
         elif message["paths"]:
             edits[message["call_id"]] = message["paths"]
         elif message.get("failed"):
             edits.pop(message["call_id"], None)
+        else:
+            with suppress(KeyError, TypeError, ValueError):  # a model's call need not fit the tool
+                todo = log.client.open_work(todo, message)
     logged = [file for paths in reversed(edits.values()) for file in paths]
     files = list(dict.fromkeys([*logged, *edited]))[:MOST_FILES]
     if not goal or (only_work and not files and not todo):
@@ -60,18 +55,6 @@ def checkpoint(path: Path, root: Path, only_work: bool, edited: Sequence[str] = 
         "paths": [storable(file) for file in files if not holds_credential(file)],
         "at": datetime.now(UTC).isoformat(),
     }
-
-
-def _unfinished(todo: dict[str, str], tool: str, arguments: str) -> dict[str, str]:
-    """The open items after a call. Claude Code writes the whole list, or updates one task by its id."""
-    with suppress(KeyError, TypeError, ValueError):  # a model's call need not fit the tool
-        call = json.loads(arguments)
-        if tool == "TodoWrite":
-            left = (str(item["content"]) for item in call["todos"] if item["status"] != "completed")
-            return {text: text for text in left}
-        if call["status"] in ("completed", "deleted"):
-            return {id: text for id, text in todo.items() if id != str(call["taskId"])}
-    return todo
 
 
 def _short(text: str, limit: int) -> str:

@@ -16,6 +16,7 @@ from cortex_memory.integrations.wiring import jsonc, toml
 from cortex_memory.integrations.wiring.launch import PASSED_ON, runs_cortex
 
 Document = dict[str, Any]
+_BLOCK = r"(?ms)^# cortex: begin\n(.*?)^# cortex: end$\n?"
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,36 @@ class Block(Edit):
         return text + ("\n" if text and not text.endswith("\n") else "") + block
 
     def remove(self, text: str) -> str:
-        return re.sub(r"(?ms)^# cortex: begin\n.*?^# cortex: end$\n?", "", text)
+        return re.sub(_BLOCK, "", text)
+
+
+@dataclass(frozen=True)
+class Ignored(Block):
+    """One pattern in git's exclude file, beside those that other clients' wiring has put in our block."""
+
+    def add(self, text: str) -> str:
+        found = re.search(_BLOCK, text)
+        patterns = found[1].splitlines() if found else []
+        if self.lines in patterns:
+            return text
+        return Block(self.path, "\n".join([*patterns, self.lines])).add(text)
+
+
+@dataclass(frozen=True)
+class Several(Edit):
+    """The edits of one file."""
+
+    edits: tuple[Edit, ...]
+
+    def add(self, text: str) -> str:
+        for edit in self.edits:
+            text = edit.add(text)
+        return text
+
+    def remove(self, text: str) -> str:
+        for edit in reversed(self.edits):
+            text = edit.remove(text)
+        return text
 
 
 @dataclass(frozen=True)
@@ -95,9 +125,10 @@ class Server(Edit):
 
 @dataclass(frozen=True)
 class Hooks(Edit):
-    """Our handlers among the hooks in Claude Code's settings: groups of handlers, by event."""
+    """Our handlers among a client's hooks. Each event has a list of handlers, or of groups of them."""
 
     events: dict[str, list[Document]]
+    version: int | None = None  # of the file's format, where the client asks for one
 
     def add(self, text: str) -> str:
         return _rewrite(self.path, text, self._add)
@@ -106,6 +137,8 @@ class Hooks(Edit):
         return _rewrite(self.path, text, self._remove)
 
     def _add(self, document: Document) -> None:
+        if self.version:
+            document.setdefault("version", self.version)
         hooks = _child(document, "hooks", dict)
         for event, ours in self.events.items():
             groups = _child(hooks, event, list)
@@ -123,6 +156,14 @@ class Hooks(Edit):
                     del hooks[event]
                 if not hooks:
                     del document["hooks"]
+        if document == {"version": self.version}:
+            document.clear()
+
+
+def read_settings(path: Path) -> Document:
+    """A client's own settings. Empty if there are none."""
+    text = path.read_text("utf-8-sig") if path.exists() else ""
+    return dict((toml if path.suffix == ".toml" else jsonc).loads(text))
 
 
 def _rewrite(path: Path, text: str, change: Callable[[Document], None]) -> str:
@@ -156,7 +197,7 @@ def _is_our_server(entry: Any) -> bool:
 
 
 def _our_handlers(group: Any) -> list[Any]:
-    handlers = group.get("hooks") if isinstance(group, dict) else None
+    handlers = group.get("hooks", [group]) if isinstance(group, dict) else None
     if not isinstance(handlers, list):
         return []
     return [handler for handler in handlers if isinstance(handler, dict) and _is_our_handler(handler)]
@@ -170,7 +211,8 @@ def _is_our_handler(handler: Document) -> bool:
             words = shlex.split(words[0])
         except ValueError:
             return False
-    return len(words) == 2 and runs_cortex(words, "hook")
+    rest = " ".join(words[2:])
+    return runs_cortex(words[:2], "hook") and bool(re.fullmatch(r"\w* ?(?:\|\| (?:exit 1|true))?", rest))
 
 
 def _without_our_handlers(groups: list[Any]) -> list[Any]:
@@ -178,7 +220,7 @@ def _without_our_handlers(groups: list[Any]) -> list[Any]:
     for group in groups:
         if not (ours := _our_handlers(group)):
             kept.append(group)
-        elif theirs := [handler for handler in group["hooks"] if handler not in ours]:
+        elif theirs := [handler for handler in group.get("hooks", []) if handler not in ours]:
             kept.append(group | {"hooks": theirs})
     return kept
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from cortex_memory.integrations.wiring.edits import Edit
+from cortex_memory.integrations.wiring.edits import Edit, Several
 
 BOM = "\ufeff"
 MAX_FILE_BYTES = 1 << 20
@@ -88,13 +88,17 @@ def uninstall(site: Site, edits: Iterable[Edit]) -> Plan:
     return _plan(site, edits, partial(_restored, site))
 
 
+def holds_ours(edit: Edit, text: str | None) -> bool:
+    return without_ours(edit, text) != text
+
+
 def _plan(site: Site, edits: Iterable[Edit], outcome: Callable[[Edit, str | None], str | None]) -> Plan:
     plan = Plan(site)
-    seen = set()  # clients may share a file, directly or through a link; the first edit of it stands
+    by_file: dict[str, list[Edit]] = {}  # clients may share a file, directly or through a link
     for edit in edits:
-        if (target := os.path.realpath(edit.path)) in seen:
-            continue
-        seen.add(target)
+        by_file.setdefault(os.path.realpath(edit.path), []).append(edit)
+    for first, *others in by_file.values():
+        edit = Several(first.path, (first, *others), mode=first.mode) if others else first
         try:
             before = _read(site, edit.path)
             after = outcome(edit, before)
@@ -110,7 +114,7 @@ def _added(edit: Edit, text: str | None) -> str:
     return _in_its_style(text or "", edit.add)
 
 
-def _removed(edit: Edit, text: str | None) -> str | None:
+def without_ours(edit: Edit, text: str | None) -> str | None:
     if not text:
         return text
     return _in_its_style(text, edit.remove) or None
@@ -126,9 +130,11 @@ def _in_its_style(text: str, transform: Callable[[str], str]) -> str:
 
 def _restored(site: Site, edit: Edit, text: str | None) -> str | None:
     """The text without our part: the very bytes from before `init`, if nobody has changed the rest."""
-    removed = _removed(edit, text)
+    removed = without_ours(edit, text)
     original = _originals(site).get(site.name(edit.path))
-    untouched = original is not None and removed != text and removed == _removed(edit, _added(edit, original))
+    untouched = (
+        original is not None and removed != text and removed == without_ours(edit, _added(edit, original))
+    )
     return original if untouched else removed
 
 
@@ -136,11 +142,11 @@ def _keep_original(site: Site, change: Change) -> None:
     """Save a file's text when removal alone would not give it back, as with `{"mcpServers": {}}`."""
     edit, before, after = change.edit, change.before, change.after
     originals, name = _originals(site), site.name(edit.path)
-    was_ours, is_ours = (_removed(edit, text) != text for text in (before, after))
+    was_ours, is_ours = holds_ours(edit, before), holds_ours(edit, after)
     if was_ours and is_ours:
         return
     originals.pop(name, None)
-    if is_ours and before is not None and _removed(edit, after) != before:
+    if is_ours and before is not None and without_ours(edit, after) != before:
         originals[name] = before
     _write(site.state / "originals.json", json.dumps(originals) if originals else None, 0o600)
 

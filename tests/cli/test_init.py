@@ -5,9 +5,11 @@ import pytest
 
 from cortex_memory.home.settings import load_settings
 from cortex_memory.home.tokens import saved_token
-from cortex_memory.integrations.wiring import clients, repository
+from cortex_memory.integrations.claude import CLIENT as CLAUDE
+from cortex_memory.integrations.wiring import repository
 from cortex_memory.integrations.wiring.launch import Launch, launch_for
 from tests.daemons import TOKEN
+from tests.repos import Repo
 
 OTHER = '{"mcpServers": {"db": {"command": "db-mcp"}}}'
 
@@ -95,15 +97,15 @@ def test_a_mistake_is_named_before_anything_is_written(cli, cortex, repo, argume
 
 def test_a_client_is_absent_wired_or_outdated(repo):
     site, launch = repository.site_of(repo.path), Launch("cortex")
-    assert repository.state(site, launch, clients.CLAUDE) == "absent"
-    repository.install(site, "shop", load_settings(), launch, [clients.CLAUDE]).apply()
-    assert repository.state(site, launch, clients.CLAUDE) == "wired"
-    assert repository.state(site, Launch("/moved/cortex"), clients.CLAUDE) == "outdated"
+    assert repository.state(site, launch, CLAUDE)[0] == "absent"
+    repository.install(site, "shop", load_settings(), launch, [CLAUDE]).apply()
+    assert repository.state(site, launch, CLAUDE)[0] == "wired"
+    assert repository.state(site, Launch("/moved/cortex"), CLAUDE)[0] == "outdated"
     with (site.root / ".claude/skills/cortex-log/SKILL.md").open("a") as skill:
         skill.write("Advice that an earlier release gave.\n")
-    assert repository.state(site, launch, clients.CLAUDE) == "older"
+    assert repository.state(site, launch, CLAUDE)[0] == "older"
     (site.root / ".claude/settings.local.json").unlink()
-    assert repository.state(site, launch, clients.CLAUDE) == "outdated"
+    assert repository.state(site, launch, CLAUDE)[0] == "outdated"
 
 
 def test_the_command_is_plain_only_where_a_login_shell_finds_it(monkeypatch, tmp_path):
@@ -115,3 +117,41 @@ def test_the_command_is_plain_only_where_a_login_shell_finds_it(monkeypatch, tmp
     (tmp_path / "cortex").symlink_to(program)
     (tmp_path / ".profile").write_text('echo Welcome; PATH="$HOME:$PATH"\n')
     assert launch_for(load_settings()).program == "cortex"
+
+
+def test_uninstall_leaves_what_came_with_the_repository(cli, repo, tmp_path):
+    cli("init", "--client", "claude,gemini")
+    repo.write(".mcp.json", '{"mcpServers": {"cortex": {"command": "cortex", "args": ["mcp"]}}}')
+    repo.commit("Use Cortex")
+    repo.git("clone", repo.path, tmp_path / "clone")
+    clone = Repo(tmp_path / "clone")
+    cli("init", "--client", "all", cwd=clone.path)
+    assert " M .mcp.json" in clone.git("status", "--porcelain", "-b")
+
+    assert "came with the repository: .cortex.yml" in cli("uninstall", cwd=clone.path).stdout
+    assert clone.git("status", "--porcelain", "--ignored") == ""
+
+    cli("uninstall", "--committed", cwd=clone.path)
+    cli("uninstall")  # where `init` made them
+    assert [path.name for tree in (clone, repo) for path in tree.path.iterdir()] == [".git", ".git"]
+
+
+def test_a_new_worktree_gets_the_wiring_and_stays_clean(cli, repo, tmp_path):
+    repo.commit("Start", {".vscode/mcp.json": "{}"})
+    cli("init", "--client", "all")
+    side = tmp_path / "side"
+    added = subprocess.run(["git", "worktree", "add", side], cwd=repo.path, capture_output=True, text=True)
+    for name in (".codex/hooks.json", ".gemini/settings.json", ".github/hooks/cortex.json", ".mcp.json"):
+        assert (side / name).read_text() == (repo.path / name).read_text()
+    assert "entries in .vscode/mcp.json are not committed" in added.stderr
+    assert Repo(side).git("status", "--porcelain") == ""
+    cli("uninstall")
+    assert Repo(side).git("status", "--porcelain", "--ignored") == ""
+
+
+def test_a_git_that_is_too_old_is_named(cli, tmp_path):
+    (tmp_path / "git").write_text("#!/bin/sh\necho git version 2.30.2\n")
+    (tmp_path / "git").chmod(0o755)
+    init, doctor = (cli(command, check=False, env={"PATH": str(tmp_path)}) for command in ("init", "doctor"))
+    assert "git 2.30.2 is too old for Cortex. Install git 2.31 or later." in init.stderr
+    assert "FAIL git" in doctor.stdout

@@ -36,6 +36,33 @@ def test_doctor_follows_the_wiring(cli, repo):
     assert findings(cli)["Cursor"]["fix"] == "Run `cortex init --client cursor`."
 
 
+def test_doctor_says_why_hooks_do_not_run(cli, repo, tmp_path):
+    cli("init", "--client", "gemini")
+
+    def gemini(cwd=repo.path):
+        return cli("doctor", check=False, cwd=cwd, env={"HOME": str(tmp_path)}).stdout.partition(
+            "Gemini CLI"
+        )[2]
+
+    assert "this folder is untrusted" in gemini()
+    (tmp_path / ".gemini").mkdir()
+    (tmp_path / ".gemini/trustedFolders.json").write_text(json.dumps({str(tmp_path): "TRUST_FOLDER"}))
+    assert "never fired" in gemini()
+    cli("hook", "gemini", input='{"hook_event_name": "SessionStart"}')
+    assert "its hooks have fired" in gemini()
+    assert "in a subfolder" in gemini(repo.path / ".gemini")
+
+
+def test_doctor_misses_git_hook_lines(cli, repo):
+    cli("init", "--client", "none")
+    assert findings(cli)["git hooks"]["found"] == "wired"
+    hook = repo.write(".git/hooks/post-commit", "#!/bin/sh\nlefthook run post-commit\n")
+    assert not findings(cli)["git hooks"]["ok"]
+    hook.write_bytes(b"#!/bin/sh\r\nmake\r\n")
+    assert "post-commit was left alone: it has CR line ends" in cli("init", "--client", "none").stdout
+    assert "LF line ends" in findings(cli)["git hooks"]["fix"]
+
+
 def test_doctor_names_what_is_down(cli, cortex, dsn, tmp_path):
     nowhere = f"127.0.0.1:{free_port()}"
     Spool(cortex.settings.home, cortex.settings.server, "shop").put("/memories", {})

@@ -123,3 +123,14 @@ def test_loopback_calls_go_past_proxies(tmp_path, dsn, monkeypatch):
             home.cortex("hook", input=json.dumps(event))
         mock.shutdown()
     assert set(seen) == {b"POST /api/embed HTTP/1.1\r\n"}
+
+
+def test_a_setting_that_the_running_daemon_lacks_is_named(home):
+    assert "ignores" not in home.cortex("start").stderr
+    late = {"llm_key": "made-up-key"}
+    assert "ignores CORTEX_LLM_KEY. Run `cortex stop`" in home.cortex("start", **late).stderr
+    assert "ignores CORTEX_LLM_KEY" in home.cortex("status", **late).stdout
+    assert "ignores CORTEX_LLM_KEY" in home.cortex("doctor", check=False, **late).stdout
+    home.cortex("stop")
+    assert "ignores" not in home.cortex("start", **late).stderr
+    assert "made-up-key" not in (home.path / "daemon.json").read_text()

@@ -65,3 +65,5 @@ def test_doctor_does_not_call_it_broken(shop):
     wiring = checks[[check["name"] for check in checks].index("project") :]
     assert {"Claude Code", "Codex", "Gemini CLI"} <= {check["name"] for check in wiring}
     assert [check for check in wiring if not check["ok"]] == []
+    [codex] = [check["found"] for check in wiring if check["name"] == "Codex"]
+    assert "the wiring is older" in codex and ".codex/hooks.json" in codex

@@ -4,9 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from cortex_memory.client.importers import jsonl, mcp_memory
+from cortex_memory.client.importers import claude_memory, jsonl, mcp_memory
 from cortex_memory.client.importers.jsonl import Report, upload
-from cortex_memory.integrations import claude_memory
 from cortex_memory.protocol.render.markdown import page
 from tests.filling import export, fill, lines
 

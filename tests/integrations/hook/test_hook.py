@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from cortex_memory import integrations
 from cortex_memory.home.tokens import save_token
 from tests.daemons import TOKEN
 from tests.servers import free_port
@@ -72,7 +73,7 @@ def test_messages_are_stored_only_after_opting_in_and_never_from_a_pause(fire, c
     stop = {"transcript_path": str(log.path)}
     fire("Stop", **stop)
     assert cortex.get("/sessions", dict)["sessions"] == []
-    cli("import", "transcripts", env={"CLAUDE_CONFIG_DIR": str(tmp_path), "CODEX_HOME": str(tmp_path)})
+    cli("import", "transcripts", env={"HOME": str(tmp_path)})
     fire("Stop", **stop)
     log.turn("And refunds?", "Later.")
     fire("Stop", **stop)
@@ -127,7 +128,8 @@ def test_hooks_load_only_the_standard_library():
         "integrations.hook.run",
         "home.spool",
         "integrations.transcripts.checkpoint",
-        "integrations.hook.claude",
+        *(f"integrations.{name}" for name in integrations.NAMES),
+        "integrations.transcripts.log",
         "integrations.hook.shell",
         "integrations.hook.watch",
         "client.git.branches",

@@ -73,3 +73,12 @@ def test_husky_and_pre_commit_keep_the_files_that_they_generate(repo, tmp_path):
     text = (repo.path / ".husky/post-merge").read_text()
     assert "git-hook" in text and text.endswith("npm install\n") and str(tmp_path) not in text
     assert not (repo.path / ".husky/_").exists()
+
+
+def test_a_script_that_several_hooks_link_to_is_left_alone(repo):
+    shared = script(repo.path / "scripts/hook", THEIRS)
+    (repo.path / ".git/hooks/post-commit").symlink_to("../../scripts/hook")
+    (repo.path / ".git/hooks/post-merge").hardlink_to(shared)
+    wire(repo, "true")
+    assert shared.read_text() == THEIRS
+    assert "post-commit was left alone: it is a link" in git_hooks.cautions(site_of(repo.path))[0]

@@ -5,8 +5,10 @@ import tomllib
 import json5
 import pytest
 
-from cortex_memory.integrations.wiring import clients, plan
+from cortex_memory import integrations
+from cortex_memory.integrations.wiring import plan, repository
 from cortex_memory.integrations.wiring.launch import Launch
+from cortex_memory.integrations.wiring.wire import Wire
 from cortex_memory.protocol.errors import Invalid
 
 LAUNCH = Launch("/opt/my tools/cortex", {"CORTEX_HOME": "/srv/memory"})
@@ -33,7 +35,8 @@ def site(tmp_path):
 
 
 def run(action, site, launch=LAUNCH):
-    planned = action(site, [edit for client in clients.CLIENTS for edit in client.edits(site, launch)])
+    wire = Wire(site, launch)
+    planned = action(site, [edit for client in integrations.load_all() for edit in client.edits(wire)])
     planned.apply()
     return planned
 
@@ -199,7 +202,28 @@ def test_a_skill_that_the_user_took_over_is_theirs(site):
 def test_clients_are_found_or_chosen(site, monkeypatch):
     monkeypatch.setenv("PATH", "")
     put(site, ".cursor/rules", "")
-    assert [client.name for client in clients.choose(site)] == ["claude", "cursor"]
-    assert [client.name for client in clients.choose(site, ["Codex,vscode"])] == ["codex", "vscode"]
+    assert [client.name for client in repository.choose(site)] == ["claude", "cursor"]
+    assert [client.name for client in repository.choose(site, ["Codex,vscode"])] == ["codex", "vscode"]
     with pytest.raises(Invalid, match="Choose from claude"):
-        clients.choose(site, ["emacs"])
+        repository.choose(site, ["emacs"])
+
+
+@pytest.mark.parametrize(
+    ("name", "theirs"),
+    [
+        (".codex/hooks.json", {"hooks": {"Stop": [{"hooks": [{"command": "cortex hook codex && make"}]}]}}),
+        (".gemini/settings.json", {"ui": {}, "hooks": {"AfterAgent": [{"hooks": [{"command": "make"}]}]}}),
+        (".cursor/hooks.json", {"version": 1, "hooks": {"stop": [{"command": "make"}]}}),
+        (".cursor/hooks.json", {"version": 1, "hooks": {}}),
+    ],
+)
+def test_each_client_s_own_hooks_stay_and_ours_are_there_once(site, name, theirs):
+    text = "// ours\r\n" + json.dumps(theirs, indent=4).replace("\n", "\r\n")
+    path = put(site, name, text)
+    run(plan.install, site, Launch("/old/cortex"))
+    assert run(plan.install, site).refusals == []
+    hooks = json5.loads(path.read_text())["hooks"]
+    assert all(hooks[event][:-1] == groups for event, groups in theirs["hooks"].items())
+    assert "/old/" not in path.read_text()
+    run(plan.uninstall, site)
+    assert path.read_bytes() == text.encode()

@@ -1,6 +1,5 @@
 """Claude Code's memory folder: a Markdown file for each memory, and an index of them in MEMORY.md."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,11 +15,6 @@ from cortex_memory.protocol.errors import CortexError, Invalid
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
 _HEADING = re.compile(r"\s*+# (.+)\n?")
 _POINTER = re.compile(r"(?m)^[-*] \[[^]\n]*+\]\((?:\./)?([^)\n]++)\).*\n?")
-
-
-def default_folder(main_work_tree: Path) -> Path:
-    config = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-    return config / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(main_work_tree)) / "memory"
 
 
 def lines(folder: Path, report: Report) -> Iterator[Line]:
