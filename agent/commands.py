@@ -58,6 +58,8 @@ def _help(agent: Agent, _: str) -> str:
 
 def _context(agent: Agent, _: str) -> str:
     talk = agent.conversation
+    if talk.folded < len(talk.messages):  # a long conversation that was just resumed is not folded yet
+        talk.prompt(agent.system, agent.tools)
     fixed = cost(Prompt(agent.system, []), agent.tools)
     used = talk.tokens(agent.system, agent.tools)
     shown = counted(len(talk.messages) - talk.folded, "message")
@@ -122,7 +124,7 @@ def _window(agent: Agent, tokens: str) -> str:
     window = _number(tokens, LEAST_WINDOW, 100_000_000, "/window 32000")
     agent.use_window(window)
     save_config(agent.workspace.client.settings, llm_window=window)
-    return f"The window is {window:,} tokens, also in later runs."
+    return f"The window is {window:,} tokens. It is saved for runs without --window or CORTEX_LLM_WINDOW."
 
 
 def _undo(agent: Agent, turns: str) -> str:

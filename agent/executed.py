@@ -81,7 +81,7 @@ def _executed_places(root: Path) -> Iterator[Path]:
     seen = set()
     while waiting:
         place = Path(os.path.realpath(waiting.pop()))
-        if place in seen or root.is_relative_to(place):
+        if place in seen or place in root.parents:
             continue
         seen.add(place)
         yield place

@@ -1,5 +1,6 @@
 """The agent in a terminal or a pipe."""
 
+import io
 import os
 import signal
 import sys
@@ -112,7 +113,7 @@ class Terminal:
         while True:
             try:
                 print()
-                line = read().removeprefix("\ufeff").strip()
+                line = read().strip()
                 if line.lower() in ("/exit", "/quit"):
                     return
                 if line:
@@ -147,6 +148,8 @@ class Terminal:
 
 def _reader(agent: Agent) -> Callable[[], str]:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        if isinstance(sys.stdin, io.TextIOWrapper):
+            sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace", newline=None)
         return lambda: input("> ")
     from cortex_memory.agent.line_editor import line_editor  # slow to load, and a pipe does without
 

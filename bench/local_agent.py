@@ -9,8 +9,8 @@ A program judges each task, by the files or the answer that the turn leaves.
 import argparse
 import contextlib
 import json
+import os
 import subprocess
-import time
 from typing import NamedTuple
 
 from e2e.harness.machine import Machine
@@ -56,22 +56,19 @@ def is_done(machine, repo, task, answer):
 
 
 def attempt(machine, number, task, options):
+    """The cap on steps ends a turn, and no clock does: a slow machine must not count against the model."""
     repo = machine.repo(f"task{number}")
     repo.commit("Start", FILES | {"src/pay.py": None})
     assert not is_done(machine, repo, task, ""), "a proof must fail before the work"
-    command = ["agent", "-p", task.prompt, "--json", "--allow", "python3 check.py", *options]
-    began = time.monotonic()
-    try:
-        done = machine.cortex(*command, cwd=repo.path, env={"CORTEX_PROJECT": repo.path.name}, check=False)
-    except subprocess.TimeoutExpired:
-        print(f"failed  (out of time)  {task.prompt}", flush=True)
-        return False
-    assert done.stdout, done.stderr
+    print(f"\n{task.prompt}", flush=True)
+    command = [machine.program, "agent", "-p", task.prompt, "--json", "--allow", "python3 check.py", *options]
+    env = {name: os.environ[name] for name in ("PATH", "CORTEX_LLM_KEY") if name in os.environ}
+    env |= machine.settings | {"HOME": str(machine.home), "CORTEX_PROJECT": repo.path.name}
+    done = subprocess.run(command, cwd=repo.path, env=env, stdout=subprocess.PIPE, text=True)
+    assert done.stdout, "the agent could not run"
     turn = json.loads(done.stdout)
     is_right = is_done(machine, repo, task, turn["answer"])
-    how = f"{turn['ended']}, {turn['steps']} steps, {time.monotonic() - began:.0f} s"
-    print(f"{'passed' if is_right else 'failed'}  ({how})  {task.prompt}")
-    print("".join(f"    {line[:150]}\n" for line in done.stderr.splitlines()[:20]), flush=True)
+    print(f"{'passed' if is_right else 'failed'} ({turn['ended']}, {turn['steps']} steps)", flush=True)
     return is_right
 
 

@@ -58,6 +58,8 @@ def test_and_however_they_are_linked(agent, script, user, repo):
     repo.write("package.json", '{"simple-git-hooks": {"pre-commit": "true"}}')
     named = ["scripts/pre-push", "package.json"]
     assert asked_about(agent, script, user, named) == named
+    repo.git("config", "core.hooksPath", ".")
+    assert asked_about(agent, script, user, ["pre-commit"])
 
 
 def test_the_question_shows_the_whole_edit_and_a_file_saved_meanwhile_is_kept(agent, script, user, repo):
