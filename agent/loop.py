@@ -19,6 +19,7 @@ from cortex_memory.agent.conversation import Conversation
 from cortex_memory.agent.desk import Desk
 from cortex_memory.agent.events import Event, FrontEnd, Stopped
 from cortex_memory.agent.executed import has_executed_name
+from cortex_memory.agent.guard import Guard
 from cortex_memory.agent.model import Model, Show
 from cortex_memory.agent.prompt import BYTES_PER_TOKEN, cost
 from cortex_memory.agent.undo import Change, Journal
@@ -43,8 +44,8 @@ Answer in under 150 words, and cite path:line or a memory's id for each claim.""
 READING = [
     FunctionTool(tool) for tool in (files.read, files.outline, files.grep, memory.search, memory.recall)
 ]
-WRITING = [FunctionTool(tool) for tool in (files.edit, files.write, shell.shell, memory.note)]
-STUDY = FunctionTool(memory.study)
+EDITING = [FunctionTool(tool) for tool in (files.edit, files.write, shell.shell)]
+NOTE, STUDY = FunctionTool(memory.note), FunctionTool(memory.study)
 
 STUDY_STEPS = 12
 REPEATS = 3  # of one call with one result, among the last few, and the turn is stopped
@@ -95,7 +96,7 @@ class Agent:
         self.root = workspace.require_root()
         self.stop = threading.Event()  # any thread may set it. Whoever starts a turn clears it first
         self.approvals = Approvals(workspace, options.allowed, front_end, self.stop)
-        self.tools = [*READING, STUDY] if options.only_plans else [*READING, *WRITING, STUDY]
+        self.tools = [*READING, STUDY] if options.only_plans else [*READING, *EDITING, NOTE, STUDY]
         self.use_model(options.model)
         self._enter(self._new_conversation())
 
@@ -123,6 +124,7 @@ class Agent:
     def _enter(self, conversation: Conversation) -> None:
         self.conversation = conversation
         self.journal = Journal(self.root, conversation.id)
+        self.guard = Guard(self.workspace, conversation.id, self.show)
         self._system = ""
 
     @property
@@ -171,6 +173,7 @@ class Agent:
             self.conversation.close_open_turn()
             self.conversation.add("user", f"/undo of your last file edits: {outcome}")
             self.conversation.add("assistant", "Understood.")
+            self.guard.check_again()
         return outcome
 
 
@@ -254,6 +257,8 @@ class Loop:
         asked = self.conversation.add("assistant", call.arguments, tool=name, call_id=call.id)
         self.show(events.of_message(asked))
 
+        if tools.get(name) in EDITING:
+            self.agent.guard.survey()
         earlier = len(self.agent.journal.changes)
         try:
             if call.tool not in tools:
@@ -263,10 +268,15 @@ class Loop:
         except (CortexError, OSError, ValueError) as error:
             result, failed = f"Error: {error}", True
         changes = self.agent.journal.changes[earlier:]
-        self._show_changes(name, changes)
+        warning = ""
+        if changes:
+            self._show_changes(name, changes)
+            warning = self.agent.guard.check(changes, by_command=name == "shell")
+            result = f"{result}\n{warning}".rstrip()
 
         paths = [change.name for change in changes[:200]]
         given = self.conversation.add("tool", result, call_id=call.id, failed=failed, paths=paths)
+        given.text = given.text.removesuffix(warning).rstrip()  # the user has had that already
         self.show(replace(events.of_message(given), tool=name))
         self._end_if_stopped()
         return result

@@ -31,7 +31,7 @@ def shell(desk: Desk, command: str, why: str = "") -> str:
     head = find_commit(desk.root)
     with desk.journal.watching_all():
         output = _run(command, desk.root, desk.stop)
-    if _has_committed(desk.root, head):
+    if find_commit(desk.root) != head and last_move_was_a_commit(desk.root):
         reason = why or f"The task was: {clip(desk.conversation.task, 2 * KB)}"
         done = operations.register_change(
             desk.workspace, why=reason, agent=AGENT, session=desk.conversation.id
@@ -40,10 +40,8 @@ def shell(desk: Desk, command: str, why: str = "") -> str:
     return output
 
 
-def _has_committed(root: Path, earlier_head: str | None) -> bool:
-    if find_commit(root) == earlier_head:
-        return False
-    # The reflog tells a commit from a checkout or a pull.
+def last_move_was_a_commit(root: Path) -> bool:
+    """HEAD also moves by a checkout or a pull. The reflog tells them apart."""
     last_move = ask(root, "reflog", "-1", "--format=%gs") or ""
     return last_move.startswith("commit")
 

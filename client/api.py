@@ -15,6 +15,7 @@ from cortex_memory.protocol.errors import (
 )
 from cortex_memory.protocol.events import ChangeEvent, Events
 from cortex_memory.protocol.health import Checks
+from cortex_memory.protocol.hooks import HookIn, HookOut
 from cortex_memory.protocol.items import Item, Items
 from cortex_memory.protocol.memories import Imported, Memories, Memory, Revision, Revisions, Status
 from cortex_memory.protocol.search import (
@@ -164,6 +165,9 @@ class Api(Cortex):
 
     def findings(self, spotted: list[dict[str, Any]], changed: Sequence[str]) -> list[guard.Finding]:
         return self.post("/guard/findings", {"spotted": spotted, "changed": changed}, guard.Findings).findings
+
+    def hook(self, **fields: Any) -> HookOut:
+        return self.post("/hooks", parse(HookIn, **fields), HookOut)
 
     def ties(self, ids: Sequence[str], only: Sequence[str] | None = None) -> Any:
         return self.send("/guard/ties", {"ids": ids, "only": only}).json()

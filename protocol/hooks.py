@@ -6,7 +6,7 @@ from pydantic import Field
 
 from cortex_memory.protocol.conversations import SESSION_ID
 from cortex_memory.protocol.drafts import EpisodeIn, Sha
-from cortex_memory.protocol.guard import Spotted, Ties
+from cortex_memory.protocol.guard import Finding, Spotted, Ties
 from cortex_memory.protocol.items import Entry, Label
 from cortex_memory.protocol.wire import Name, Reply, Request
 
@@ -61,5 +61,6 @@ class HookIn(Request):
 class HookOut(Reply):
     text: str = Field(default="", description="Fenced, for the agent's context. Often empty.")
     items: list[Entry] = Field(default=[], description="What the text shows or, with `ties`, may show.")
+    findings: list[Finding] = Field(default=[], description="Those that the text tells of.")
     ties: Ties | None = Field(default=None, description="Asks for the same request again, with `seen`.")
     knows_head: bool = Field(default=True, description="At a start: whether the guard knows all history.")

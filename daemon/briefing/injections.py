@@ -207,7 +207,7 @@ async def _inject(db: Db, ask: Ask, hook: HookIn, offer: Offer, earlier: Sequenc
         settled,
     )
     await db.execute(SQL["insert"], ask.project.id, hook.session, hook.subagent, *record, ask.now)
-    return HookOut(text=text, items=said.items)
+    return HookOut(text=text, items=said.items, findings=findings)
 
 
 def _untold(entries: Sequence[Entry], hook: HookIn, earlier: Sequence[Record]) -> list[Entry]:
