@@ -3,13 +3,15 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from cortex_memory.client.git.commits import list_commits
-from cortex_memory.client.git.runner import ask, run
+from cortex_memory.client.git.runner import ask, records, run, stream
 
 _TRUNKS = ("main", "master", "develop", "trunk")
+# Each commit of a branch is marked with every diff that the branch has had, which only short ones can afford.
 _MAX_BRANCH = 100
+_CLOCK_ERROR = 30 * 24 * 60 * 60  # by which a commit may seem older than its parent
 
 
 @dataclass(frozen=True)
@@ -60,13 +62,43 @@ def existing(root: Path, shas: Collection[str]) -> set[str]:
     return set(run(root, "rev-list", "--ignore-missing", "--no-walk", "--stdin", lines=shas).split())
 
 
-def in_line_with(root: Path, sha: str, others: Collection[str]) -> bool:
-    """Whether one of `others` is an ancestor or a descendant of `sha`."""
-    present = existing(root, others)
-    if not present:
-        return False
-    is_ancestor = not list_commits(root, sha, *(f"^{other}" for other in present), limit=1)
-    return is_ancestor or not present <= set(list_commits(root, *present, f"^{sha}"))
+class Ancestry:
+    """Which of some commits descend from which. Git is asked once, and only if there is a question."""
+
+    def __init__(self, root: Path, shas: Collection[str]) -> None:
+        self._root = root
+        self._bits = {sha: number for number, sha in enumerate(shas)}
+
+    def in_line_with(self, sha: str, others: Collection[str]) -> bool:
+        """Whether one of `others` is an ancestor or a descendant of `sha`."""
+        return any(self._leads_to(sha, other) or self._leads_to(other, sha) for other in others)
+
+    def _leads_to(self, sha: str, ancestor: str) -> bool:
+        return bool(self._behind.get(sha, 0) >> self._bits[ancestor] & 1)
+
+    @cached_property
+    def _behind(self) -> dict[str, int]:
+        """For each commit, a bit for each of ours that it leads to."""
+        shas = [sha for sha in self._bits if re.fullmatch("[0-9a-f]{40,64}", sha)]
+        options = ["--ignore-missing", "--timestamp", "--no-walk", "--stdin"]
+        times = [int(time) for time in run(self._root, "rev-list", *options, lines=shas).split()[::2]]
+        # No path between two of them is much older than both, so the rest of history is not walked.
+        since = max(0, min(times, default=0) - _CLOCK_ERROR)
+        options = [
+            "--ignore-missing",
+            "--parents",
+            "--topo-order",
+            "--reverse",
+            f"--max-age={since}",
+            "--stdin",
+        ]
+        behind: dict[str, int] = {}
+        for line in records(stream(self._root, "rev-list", *options, lines=shas, timeout=60), b"\n"):
+            sha, *parents = line.split()
+            behind[sha] = 1 << self._bits[sha] if sha in self._bits else 0
+            for parent in parents:
+                behind[sha] |= behind.get(parent, 0)
+        return behind
 
 
 def on_local_branches(root: Path, shas: Collection[str]) -> set[str]:

@@ -3,12 +3,14 @@
 import codecs
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
-from cortex_memory.client.git.runner import run
+from cortex_memory.client.git.runner import raw_records, stream
 
 Span = tuple[str, str | None]  # a commit, and the one to compare it with; None is its first parent
 
@@ -63,16 +65,21 @@ class Patch:
 
 
 def read_patches(root: Path, spans: Iterable[Span]) -> dict[Span, Patch]:
-    """The patches of commits that exist, from one git. Those past 16 MB of output come back empty."""
+    return dict(stream_patches(root, spans))
+
+
+def stream_patches(root: Path, spans: Iterable[Span]) -> Iterator[tuple[Span, Patch]]:
+    """The patches of commits that exist, from one git. Of each, the first 16 MB stand for the whole."""
     # Once given a base, git takes it for the commit's parent from then on, so those go last.
     if not (spans := sorted(dict.fromkeys(spans), key=lambda span: span[1] is not None)):
-        return {}
-    # Git echoes a line that is no commit, which marks where each patch ends.
+        return
+    # Git echoes a line that is no commit, which marks where each patch ends. No line of a patch starts so.
     lines = [line for span in spans for line in (" ".join(filter(None, span)), "#")]
     options = ["-p", "-U0", "-M", "--root", "--full-index", "--diff-merges=first-parent", "--stdin"]
-    output = "\n" + run(root, "diff-tree", *options, lines=lines, limit=_MAX_BYTES) + "\n"
-    texts = re.split(r"\n#(?=\n)", output)[:-1]
-    return {span: Patch(texts[index] if index < len(texts) else "") for index, span in enumerate(spans)}
+    with closing(stream(root, "diff-tree", *options, lines=lines, timeout=60)) as output:
+        texts = raw_records(chain([b"\n"], output), b"\n#", _MAX_BYTES)
+        for span in spans:
+            yield span, Patch(next(texts, b"")[:_MAX_BYTES].decode(errors="replace"))
 
 
 def _edited(hunks: str, signs: str) -> list[str]:

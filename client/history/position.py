@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from pydantic import TypeAdapter, ValidationError
 
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.home.folders import write_private
@@ -24,10 +25,13 @@ class Position:
     branches: list[str] = field(default_factory=list)  # those that have been checked out here
 
 
+_POSITION = TypeAdapter(Position)
+
+
 def load(workspace: Workspace) -> Position:
     try:
-        return Position(**json.loads(beside(workspace, ".json").read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):  # a crash may have emptied it
+        return _POSITION.validate_json(beside(workspace, ".json").read_bytes())
+    except (FileNotFoundError, ValidationError):  # a crash may have emptied it
         return Position()
 
 

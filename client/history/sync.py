@@ -1,7 +1,7 @@
 """Telling the daemon what has happened in a work tree since it last heard."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,7 +24,6 @@ from cortex_memory.protocol.trails import Move, Trail
 log = logging.getLogger(__name__)
 
 _RECENT = 50  # reflog entries and commits that are examined when there is no record of an earlier sync
-_MOST = 1000  # and at most, otherwise
 
 
 @dataclass
@@ -122,12 +121,16 @@ def _steps(root: Path, head: str, length: int, position: Position, thorough: boo
     unseen = length - position.reflog if position.followed and length >= position.reflog else _RECENT
     if thorough:
         unseen = max(unseen, _RECENT)
-    unseen = min(unseen, _MOST)
-    # Earlier entries are read too, as context: they say which reset or rebase a step belongs to.
-    steps = read_reflog(root, unseen + _RECENT)[-unseen - 1 :]
-    gained = list_commits(root, head, f"^{position.followed}", limit=_MOST) if position.followed else []
+    earlier, steps = read_reflog(root, unseen)
+    gained = []
+    if position.followed:
+        # Going back to a branch gains nothing that was not looked at before, however far away it is.
+        seen = [f"^{sha}" for sha in {position.followed, *earlier}]
+        gained = list_commits(root, head, f"^{position.followed}", limit=_RECENT) + list_commits(
+            root, head, *seen
+        )
     recent = list_commits(root, head, limit=_RECENT) if thorough or not position.followed else []
-    return steps + [Step(sha) for sha in reversed(gained + recent)]
+    return steps + [Step(sha) for sha in reversed(dict.fromkeys(gained + recent))]
 
 
 def _follow(workspace: Workspace, steps: Sequence[Step], reported: Sequence[Report]) -> int:
@@ -135,7 +138,7 @@ def _follow(workspace: Workspace, steps: Sequence[Step], reported: Sequence[Repo
     root = workspace.require_root()
     rewrites = Rewrites(root, steps, reported)
     trails, lineages = _trace(workspace, rewrites)
-    moves = list(_moves(root, trails, lineages, rewrites.commits))
+    moves = list(_moves(rewrites, trails, lineages))
     renames = [pair for step in rewrites.steps for pair in rewrites.commits[step.sha].renames.items()]
     workspace.client.follow(moves=moves, renames=dict.fromkeys(renames))
     if reworded := _reworded(trails, lineages, moves, rewrites.commits):
@@ -150,9 +153,8 @@ def _trace(workspace: Workspace, rewrites: Rewrites) -> tuple[list[Trail], list[
     return trails, lineages
 
 
-def _moves(
-    root: Path, trails: list[Trail], lineages: list[Lineage], commits: dict[str, Commit]
-) -> Iterator[Move]:
+def _moves(rewrites: Rewrites, trails: list[Trail], lineages: list[Lineage]) -> Iterator[Move]:
+    root, commits = rewrites.root, rewrites.commits
     live = on_local_branches(
         root, {sha for each in lineages if len(each.commits) > 1 for sha in each.commits}
     )
@@ -171,7 +173,8 @@ def _moves(
         if heirs and trail.memory.sha not in live:
             heir = commits[heirs[-1]]
             move.sha, move.files = heir.sha, importing.commit_fields(heir)["files"]
-            move.diff = capped_diff(root, heir) if reasoned else ""
+            if reasoned and not rewrites.is_same_patch(trail.memory.sha or "", heir.sha):
+                move.diff = capped_diff(root, heir)
             sharing[heir.sha] += 1
         if move.commits or move.marks or move.sha:
             yield move
@@ -181,20 +184,23 @@ def _reworded(
     trails: list[Trail], lineages: list[Lineage], moves: list[Move], commits: dict[str, Commit]
 ) -> list[str]:
     """Rewritten commits to import all the same: nobody gave reasons for them, and their message is new."""
+    holders = defaultdict(list)
+    for trail, lineage in zip(trails, lineages, strict=True):
+        for sha in lineage.commits:
+            holders[sha].append(trail.memory)
+    keys = {move.sha for move in moves}
     shas = []
     for sha in dict.fromkeys(sha for move in moves for sha in move.commits):
-        holders = [trail.memory for trail, each in zip(trails, lineages, strict=True) if sha in each.commits]
-        is_key = any(move.sha == sha for move in moves)
-        if all(
-            held.origin == "import" and (is_key or held.title != commits[sha].subject) for held in holders
-        ):
+        if any(held.origin != "import" for held in holders[sha]):
+            continue
+        if sha in keys or all(held.title != commits[sha].subject for held in holders[sha]):
             shas.append(sha)
     return shas
 
 
 def _import_since(workspace: Workspace, head: str, last: str) -> importing.ImportReport:
     root = workspace.require_root()
-    shas = list_commits(root, head, f"^{last}", limit=_MOST if checkout.find_commit(root, last) else _RECENT)
+    shas = list_commits(root, head, f"^{last}", limit=None if checkout.find_commit(root, last) else _RECENT)
     report = importing.import_commits(workspace, workspace.client.unknown_commits(shas))
     workspace.client.follow(reverts=find_reverts(root, shas))
     return report

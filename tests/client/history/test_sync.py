@@ -3,9 +3,11 @@ from collections import defaultdict
 
 import pytest
 
+from cortex_memory.client.history import position
 from cortex_memory.client.history.register import register_change
 from cortex_memory.client.history.sync import catch_up, sync
 from cortex_memory.client.workspace import Workspace
+from tests.long_branch import grow_branch, post_reasons
 from tests.repos import Repo
 
 
@@ -207,3 +209,39 @@ def test_no_reasoning_is_lost_duplicated_or_misplaced(repo, workspace, cortex, s
     assert found == expected, played
     stored = [memory.why for memory in cortex.memories(limit=500).memories if memory.origin == "agent"]
     assert sorted(stored) == sorted(history.all), played
+
+
+@pytest.mark.parametrize("state", ["kept", "empty", "wrong", "synced halfway"])
+def test_reasons_follow_a_rebase_that_is_longer_than_any_window(workspace, repo, cortex, state):
+    count = 1100 if state == "kept" else 60
+    repo.commit("Root", {"root.py": "root = 1\n"})
+    sync(workspace)
+    post_reasons(cortex, grow_branch(repo, count))
+    repo.commit("Upstream", {"upstream.py": "upstream = 1\n"})
+    if state == "synced halfway":
+        repo.env["GIT_SEQUENCE_EDITOR"] = f"sed -i.old {count - 2}s/pick/edit/"
+        repo.git("rebase", "-i", "main", "long")
+        catch_up(workspace)
+        repo.git("rebase", "--continue")
+    else:
+        repo.git("rebase", "main", "long")
+    if state in ("empty", "wrong"):
+        position.beside(workspace, ".json").write_text("" if state == "empty" else '{"reflog": "many"}')
+
+    assert catch_up(workspace)
+
+    shas = repo.git("rev-list", "--reverse", "main..long").split()
+    assert {trail.memory.key: trail.memory.why for trail in cortex.trails_at(shas)} == {
+        sha: f"Reason {number}" for number, sha in enumerate(shas)
+    }
+
+
+def test_a_long_squash_by_reset_keeps_every_reason(workspace, repo, cortex):
+    repo.commit("Root", {"root.py": "root = 1\n"})
+    sync(workspace)
+    post_reasons(cortex, grow_branch(repo, 120))
+    repo.git("switch", "long")
+    repo.git("reset", "--soft", "main")
+    squash = repo.commit("Squashed")
+    catch_up(workspace)
+    assert len(reasons_at(cortex, squash)) == 120
