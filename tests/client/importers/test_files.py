@@ -6,6 +6,7 @@ import pytest
 
 from cortex_memory.client.importers import claude_memory, jsonl, mcp_memory
 from cortex_memory.client.importers.jsonl import Report, upload
+from cortex_memory.integrations.claude import memory_folder
 from cortex_memory.protocol.render.markdown import page
 from tests.filling import export, fill, lines
 
@@ -92,7 +93,7 @@ def test_a_claude_note_is_read_however_its_header_is_written(header):
 
 def test_claudes_folder_for_the_repository_is_found(cli, cortex, repo, monkeypatch, tmp_path):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "claude"))
-    folder = claude_memory.default_folder(repo.path)
+    folder = memory_folder(repo.path)
     folder.mkdir(parents=True)
     (folder / "MEMORY.md").write_text("# Index\n- [Builds](builds.md) — slow\n- Deploys are on Fridays\n")
     (folder / "builds.md").write_bytes(b"\xef\xbb\xbf# Builds\r\n\r\nUse the cache.\r\n")
