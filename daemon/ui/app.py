@@ -13,7 +13,7 @@ from cortex_memory.daemon.api.routes.projects import list_projects
 from cortex_memory.daemon.auth import sign_ins
 from cortex_memory.daemon.postgres.pool import DATABASE_DOWN
 from cortex_memory.daemon.ui.pages import HEADERS, refusal, render
-from cortex_memory.daemon.ui.views import care, code, lists, memory
+from cortex_memory.daemon.ui.views import board, care, code, graph, health, lists, memory
 from cortex_memory.protocol.errors import CortexError, Invalid, NotFound, Unavailable
 from cortex_memory.protocol.wire import PROJECT_NAME, explain
 
@@ -25,7 +25,7 @@ def create_ui() -> FastAPI:
     app.add_api_route("/-/sign-in", _sign_in)
     app.add_api_route("/-/sign-out", _sign_out, methods=["POST"])
     app.add_api_route("/{project}", _home)
-    for views in (lists, memory, code, care):
+    for views in (lists, memory, care, code, board, graph, health):
         app.include_router(views.router, prefix="/{project}")
     for kind in (CortexError, RequestValidationError, HTTPException, *DATABASE_DOWN):
         app.add_exception_handler(kind, _answer)

@@ -1,4 +1,4 @@
-"""The views for looking after the memory: the inbox, what agents saw, and health."""
+"""The views for looking after the memory: the inbox, and what agents saw."""
 
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
@@ -6,10 +6,7 @@ from fastapi.responses import HTMLResponse
 from cortex_memory.daemon.api.routes import conversations
 from cortex_memory.daemon.api.routes.curation import list_conflicts
 from cortex_memory.daemon.api.routes.facts import list_merges
-from cortex_memory.daemon.api.routes.feed import status
 from cortex_memory.daemon.api.routes.memories import list_items
-from cortex_memory.daemon.api.routes.search import evaluate
-from cortex_memory.daemon.features.health import store_bytes
 from cortex_memory.daemon.ui.pages import Visiting
 from cortex_memory.protocol.conversations import SessionListing
 from cortex_memory.protocol.search import Listing
@@ -53,17 +50,4 @@ async def conversation(
         conversation=found,
         seen=await conversations.get_injections(visit.reader, id),
         cited=await conversations.get_messages(visit.reader, id, first, last) if first else None,
-    )
-
-
-@router.get("/health")
-async def health(visit: Visiting) -> HTMLResponse:
-    reader = visit.reader
-    return visit.page(
-        "health",
-        "Health",
-        status=await status(reader),
-        settings=reader.services.settings,
-        storage=None if reader.caller.scope else await store_bytes(reader.services),
-        recall=await evaluate(reader) if "measure" in visit.asked else None,
     )

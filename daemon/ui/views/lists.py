@@ -1,4 +1,4 @@
-"""The views that list memories: activity, search, the board and the decision log."""
+"""The views that list memories: activity, search and the decision log."""
 
 from collections import defaultdict
 from datetime import datetime
@@ -12,7 +12,7 @@ from cortex_memory.daemon.api.routes.following import list_claims
 from cortex_memory.daemon.api.routes.memories import list_items
 from cortex_memory.daemon.api.routes.search import search_memories
 from cortex_memory.daemon.ui.pages import Visiting
-from cortex_memory.protocol.memories import FINISHED, Kind, Memory, usual_spelling
+from cortex_memory.protocol.memories import Kind
 from cortex_memory.protocol.search import Listing, SearchIn
 from cortex_memory.protocol.trails import Claim
 
@@ -52,18 +52,6 @@ async def search(visit: Visiting) -> HTMLResponse:
         )
         found = await search_memories(visit.reader, ask)
     return visit.page("search", "Search", found=found)
-
-
-@router.get("/board")
-async def board(visit: Visiting) -> HTMLResponse:
-    page = await list_items(
-        visit.reader, visit.request(Listing, "before", kind=["feature", "commitment"], limit=200)
-    )
-    columns: dict[str, list[Memory]] = {"To do": [], "In progress": [], "Blocked": [], "Done": []}
-    named = {"planned": "To do", "open": "To do", "blocked": "Blocked"} | dict.fromkeys(FINISHED, "Done")
-    for memory in page.memories:
-        columns[named.get(usual_spelling(memory.progress or ""), "In progress")].append(memory)
-    return visit.page("board", "Board", columns=columns, next=page.next)
 
 
 @router.get("/decisions")
