@@ -40,11 +40,14 @@ def opening(workspace: Workspace, window: int) -> str:
     """The project's briefing, and an index of its notes."""
     briefing = operations.brief(workspace, budget=window // 16)
     index = ""
-    for memory in workspace.client.memories(kind=["knowledge"], limit=100).memories:
+    page = workspace.client.memories(kind=["knowledge"], limit=100)
+    for memory in page.memories:
         if memory.origin != "import":
             index += f"- {memory.key}: {one_line(memory.title, 70)}\n"
     whole_lines = clip(index, window // 8, "").rpartition("\n")[0]
     text = briefing.text
     if whole_lines:
         text += f"\n\n## Notes (recall one by its name)\n{whole_lines}"
+        if page.next or len(whole_lines) < len(index) - 1:
+            text += "\nSearch finds older ones."
     return f"\n\n{fenced(text.strip())}" if text else ""

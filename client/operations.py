@@ -196,14 +196,22 @@ def _cited(client: Api, citation: Citation) -> Recalled:
 
 def commitments(client: Api, closed_too: bool = False) -> list[Item]:
     """The focus, then by due date."""
+    found = [
+        item
+        for item in _all_items(client, kind=["commitment"])
+        if closed_too or item.progress not in FINISHED
+    ]
+    return sorted(found, key=lambda m: (m.progress in FINISHED, m.key != FOCUS, not m.due, m.due or m.at))
+
+
+def _all_items(client: Api, **filters: Any) -> list[Item]:
     found: list[Item] = []
     before = None
     while True:
-        page = client.items(kind=["commitment"], limit=500, before=before)
-        found += [item for item in page.memories if closed_too or item.progress not in FINISHED]
+        page = client.items(**filters, limit=500, before=before)
+        found += page.memories
         if not (before := page.next):
-            break
-    return sorted(found, key=lambda m: (m.progress in FINISHED, m.key != FOCUS, not m.due, m.due or m.at))
+            return found
 
 
 def close_commitment(client: Api, ref: str, dropped: bool = False) -> Memory:
@@ -217,10 +225,14 @@ def close_commitment(client: Api, ref: str, dropped: bool = False) -> Memory:
 # Upkeep
 
 
+def proposals(client: Api, category: str | None = None) -> list[Item]:
+    return _all_items(client, status="proposed", category=category)
+
+
 def inbox(client: Api) -> Inbox:
     return Inbox(
         conflicts=client.conflicts(),
-        proposals=client.items(status="proposed", limit=50).memories,
+        proposals=proposals(client),
         merges=[merge for merge in client.merges().merges if merge.status == "proposed"],
     )
 

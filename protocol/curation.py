@@ -164,6 +164,7 @@ class Tidying(Reply):
 class Reflection(Reply):
     dry_run: bool
     findings: list[Tidying]
+    notices: list[str] = Field(default=[], description="What was not read, or not yet proposed.")
 
 
 class Inbox(Reply):

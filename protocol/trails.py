@@ -115,6 +115,7 @@ class Cautions(Reply):
     decisions: list[Item] = []
     risks: list[Item] = []
     attempts: list[Attempt] = []
+    more: int = Field(default=0, description="How many older ones are left out.")
 
     @property
     def cautions(self) -> list[Item]:

@@ -11,6 +11,7 @@ from cortex_memory.cli.shared import Json, Limit, Project, Ref, Yes, show, warn
 from cortex_memory.client import operations
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.errors import CortexError, Invalid
+from cortex_memory.protocol.items import Items
 from cortex_memory.protocol.render import items, upkeep
 from cortex_memory.protocol.render.text import printable
 
@@ -229,7 +230,7 @@ def reflect(
             show(memory, as_json, f"{'Accepted' if accept else 'Dismissed'}: {items.line(memory)}")
             return
         done = workspace.client.reflect(dry_run)
-        proposals = workspace.client.items(status="proposed").memories
+        proposals = operations.proposals(workspace.client)
     show(done, as_json, upkeep.reflection(done, proposals))
 
 
@@ -244,7 +245,7 @@ def learn(project: Project = None, as_json: Json = False) -> None:
         while "extract" in status.busy:
             time.sleep(0.5)
             status = client.status()
-        proposals = client.items(status="proposed", category="lesson", limit=100)
+        proposals = Items(memories=operations.proposals(client, "lesson"))
     if failure := status.failing.get("extract"):
         warn([f"The chat model failed, and will be tried again: {failure}"])
     warn([upkeep.set_aside(aside) for aside in status.set_aside if aside.job == "extract"])

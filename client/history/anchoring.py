@@ -22,6 +22,8 @@ Anchor = dict[str, str]
 def anchors(tree: Tree, paths: Sequence[str], words: str, notices: list[str]) -> list[Anchor]:
     """`paths` may hold places. In a file with none, the note is about the symbols that its `words` name."""
     spots: dict[str, list[str]] = {}
+    if len(paths) > _MOST_FILES:
+        notices.append(f"All paths are kept, but only the first {_MOST_FILES} are watched for changes.")
     for place in paths[:_MOST_FILES]:
         path, spot = (place, "") if tree.exists(place) else places.split(place)
         spots.setdefault(path, []).extend(filter(None, [spot]))

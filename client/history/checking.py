@@ -22,7 +22,6 @@ from cortex_memory.protocol.memories import revert_reason
 
 _MOST_FINDINGS = 200
 _MOST_SKIPPED = 100
-_MOST_COMMITS = 1000
 _SHALLOW = "This clone is shallow, so the check lacks history. Run `git fetch --unshallow`."
 _NOT_IMPORTED = "This history has not been imported, so the check lacks it. Run `cortex sync`."
 
@@ -55,9 +54,9 @@ def check(
 
         found = judge.judge(tree, edits, evidence, came_before)
         if found and tip and start != tip:
-            found = _unanswered(
-                workspace, found, list_commits(tree.root, tip, f"^{start}", limit=_MOST_COMMITS)
-            )
+            found = _unanswered(workspace, found, list_commits(tree.root, tip, f"^{start}"))
+    if sum(len(edit.fingerprints) for edit in edits) > len(question["fingerprints"]):
+        notices.append(f"Only {len(question['fingerprints']):,} lines were held against earlier fixes.")
     if len(found) > _MOST_FINDINGS:
         notices.append(f"Only the first {_MOST_FINDINGS} of {len(found):,} findings are given.")
     if len(skipped) > _MOST_SKIPPED:

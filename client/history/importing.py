@@ -76,7 +76,7 @@ def import_commits(
 
 def commit_fields(commit: Commit) -> dict[str, Any]:
     """What a commit says for itself, as fields of `POST /changes`."""
-    fields = {
+    fields: dict[str, Any] = {
         "sha": commit.sha,
         "what": limits.clip(clean(commit.subject), 4 * limits.KB).strip() or "(no message)",
         "why": limits.clip(clean(commit.body), limits.MEMORY_BYTES // 2),
@@ -87,6 +87,8 @@ def commit_fields(commit: Commit) -> dict[str, Any]:
     }
     if commit.shallow:
         fields["git_note"] = "The clone is shallow, so the files of this commit are unknown."
+    elif unlisted := commit.file_count - len(fields["files"]):
+        fields["git_note"] = f"Of its {commit.file_count:,} files, {unlisted:,} are not listed."
     return fields
 
 

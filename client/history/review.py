@@ -43,9 +43,15 @@ def review_span(workspace: Workspace, span: str) -> Review:
     found = workspace.client.cautions(paths)
     own = {memory.id for commit in reviewed for memory in commit.memories}
     checked = check(workspace, base=base, end=head)
+    notices = caveats(checked)
+    if found.more:
+        notices.append(
+            f"Older decisions, risks and dead ends about these files are left out: {found.more:,}."
+        )
     return Review(
+        more=found.more,
         findings=checked.findings,
-        notices=caveats(checked),
+        notices=notices,
         commits=reviewed,
         unexplained=[commit.sha for commit in reviewed if not commit.memories],
         decisions=[memory for memory in found.decisions if memory.id not in own],

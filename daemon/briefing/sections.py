@@ -94,7 +94,8 @@ async def pressing(ask: Ask) -> list[Section]:
     focus = await read.find(ask.db, ask.project.id, replace(_OPEN_COMMITMENTS, keys=[FOCUS]))
     due_soon = replace(_OPEN_COMMITMENTS, due_before=ask.now + SOON)
     due = await read.find(ask.db, ask.project.id, due_soon, Order.SOONEST_DUE, limit=20)
-    return [Section("Focus and commitments due", [*focus, *due])]
+    more = await read.count(ask.db, ask.project.id, due_soon) - len(due) if len(due) == 20 else 0
+    return [Section("Focus and commitments due", [*focus, *due], more)]
 
 
 async def personal(ask: Ask) -> list[Section]:
@@ -191,7 +192,10 @@ async def unexplained(ask: Ask, sha: str) -> list[Section]:
 
 async def promised_for_files(ask: Ask) -> list[Section]:
     files = await ask.files()
-    return [Section("Promised for when these files are next touched", await files.newest(_OPEN_COMMITMENTS))]
+    if not files.ids:
+        return []
+    which = replace(_OPEN_COMMITMENTS, ids=files.ids)
+    return await _newest(ask, "Promised for when these files are next touched", which)
 
 
 async def others_at_files(ask: Ask) -> list[Section]:
@@ -221,7 +225,8 @@ async def others_at_files(ask: Ask) -> list[Section]:
         title = f"{_who(change.agent, change.branch)} registered {change.id}: {one_line(change.title, 80)}"
         is_elsewhere = change.branch not in (None, request.branch)
         warnings.append(Remark(title=title, at=change.at, about=change.id if is_elsewhere else None))
-    return [Section("Warning: others are at these files", warnings)]
+    more = len(by_holder) + len(changes) - len(warnings)
+    return [Section("Warning: others are at these files", warnings, more)]
 
 
 def _is_own_claim(claim: Claim, request: ContextIn) -> bool:
@@ -257,7 +262,7 @@ async def cautions(ask: Ask, risks: int = 20) -> list[Section]:
     return [
         Section("Decisions about these files", decided),
         Section("Risks in these files", found.risks),
-        Section("Tried, and given up", [attempt.memory for attempt in found.attempts]),
+        Section("Tried, and given up", [attempt.memory for attempt in found.attempts], found.more),
     ]
 
 
@@ -271,12 +276,12 @@ async def recent_reasons(ask: Ask) -> list[Section]:
 
 async def notes_on_files(ask: Ask) -> list[Section]:
     files = await ask.files()
-    written = await files.newest(Filter(kinds=_NOTES, other_agents=DOCS_AGENT), limit=10)
+    [written] = await _newest(ask, "", Filter(ids=files.ids, kinds=_NOTES, other_agents=DOCS_AGENT), limit=10)
     documents = await files.newest(Filter(kinds=_NOTES, agent=DOCS_AGENT))
     naming = [memory for memory in documents if not set(files.names).isdisjoint(memory.paths)]
     # A document that only names a folder above the files gets one line, and comes last.
     titles = [memory.model_copy(update={"body": "", "paths": []}) for memory in documents[:3]]
-    return [Section("Notes on these files", written + naming + titles)]
+    return [Section("Notes on these files", [*written.entries, *naming, *titles], written.more)]
 
 
 async def written_about_files(ask: Ask, most: int = 3) -> list[Section]:

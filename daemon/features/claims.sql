@@ -16,4 +16,4 @@ WHERE project_id = $1 AND expires_at > $3 AND holder IS DISTINCT FROM $4
         SELECT FROM unnest($2) asked
         WHERE path = asked OR starts_with(path, asked || '/') OR starts_with(asked, path || '/')
     ))
-ORDER BY at DESC, holder, path LIMIT 500;
+ORDER BY at DESC, holder, path;

@@ -54,8 +54,9 @@ class Files:
         known = {
             item.id: item for item in await read.items(db, project_id, await read.by_ids(db, project_id, ids))
         }
-        found = Cautions()
-        for point, id, revert in rows:
+        totals = {row["point"]: row["total"] for row in rows}
+        found = Cautions(more=sum(totals.values()) - len(rows))
+        for point, id, revert, _ in rows:
             if id not in known:  # purged just now
                 continue
             item = known[id].model_copy(update={"point": point})

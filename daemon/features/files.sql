@@ -39,14 +39,15 @@ WITH live AS (
     FROM memories m WHERE project_id = $1 AND id = ANY($2) AND retired IS NULL
 )
 (
-    SELECT 'decided' AS point, id, revert FROM live
+    SELECT 'decided' AS point, id, revert, count(*) OVER () AS total FROM live
     WHERE kind = 'decision' AND status = 'active' OR fields -> 'decisions' <> '[]'
     ORDER BY kind <> 'decision', at DESC, id LIMIT 20
 ) UNION ALL (
-    SELECT 'risk', id, revert FROM live WHERE fields ->> 'category' = ANY($3) OR fields -> 'risks' <> '[]'
+    SELECT 'risk', id, revert, count(*) OVER () FROM live
+    WHERE fields ->> 'category' = ANY($3) OR fields -> 'risks' <> '[]'
     ORDER BY at DESC, id LIMIT $5
 ) UNION ALL (
-    SELECT 'outcome', id, revert FROM live
+    SELECT 'outcome', id, revert, count(*) OVER () FROM live
     WHERE fields ->> 'category' = ANY($4) OR kind = 'decision' AND status = 'rejected'
         OR revert IS NOT NULL AND title !~ '^(Revert "|Merge )'
     ORDER BY at DESC, id LIMIT 10

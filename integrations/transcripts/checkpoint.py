@@ -38,7 +38,7 @@ def checkpoint(log: Log, trees: Sequence[Path], only_work: bool, edited: Sequenc
             with suppress(KeyError, TypeError, ValueError):  # a model's call need not fit the tool
                 todo = log.client.open_work(todo, message)
     logged = [file for paths in reversed(edits.values()) for file in paths]
-    files = list(dict.fromkeys([*logged, *edited]))[:MOST_FILES]
+    files = list(dict.fromkeys([*logged, *edited]))
     if not goal or (only_work and not files and not todo):
         return None
     parts = {
@@ -46,13 +46,14 @@ def checkpoint(log: Log, trees: Sequence[Path], only_work: bool, edited: Sequenc
         "Open work": _short("; ".join(todo.values()), 600),
         "Last request": _short(asked, 300) if asked != goal else "",
         "Last said": _short(said, 500),
+        "Edited, and not listed": f"{len(files) - MOST_FILES} more files" if len(files) > MOST_FILES else "",
     }
     return {
         "kind": "episode",
         "origin": "hook",
         "title": f"Checkpoint: {_short(goal, 140)}",
         "body": "\n".join(f"{name}: {text}" for name, text in parts.items() if text),
-        "paths": [storable(file) for file in files if not holds_credential(file)],
+        "paths": [storable(file) for file in files[:MOST_FILES] if not holds_credential(file)],
         "at": datetime.now(UTC).isoformat(),
     }
 

@@ -118,7 +118,10 @@ def get_patterns(
         recorded = _search(call, query, categories=LESSONS, limit=6)
     else:
         pages = [operations.recent(call.workspace, category=category, limit=10) for category in LESSONS]
-        recorded = items.listing([item for page in pages for item in page.memories][:15])
+        newest = [item for page in pages for item in page.memories]
+        recorded = items.listing(newest[:15])
+        if len(newest) > 15 or any(page.next for page in pages):
+            recorded += "\nThere are more. Give a topic to find them."
     return f"{recorded}\n{items.listing(proposed)}".strip() or "No pattern is recorded."
 
 

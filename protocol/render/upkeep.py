@@ -148,6 +148,7 @@ def reflection(done: Reflection, proposals: list[Item]) -> str:
         lines.append(f"{tidying.action}: {one_line(tidying.title)} ({sources})")
     if not lines:
         lines.append("Nothing to tidy.")
+    lines += done.notices
     if done.dry_run:
         lines.append("This was a dry run: nothing was changed.")
     if proposals:

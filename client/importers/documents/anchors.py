@@ -37,7 +37,7 @@ class Tree:
         texts = [note.title, note.body, *note.fields.get("alternatives", ())]
         texts += [note.fields.get(name, "") for name in ("context", "choice", "consequences")]
         named = [found for text in texts for found in self._named_in(text, folder)]
-        ruled = [found for glob in globs[:_MOST] for found in self._ruled_by(glob)]
+        ruled = [found for glob in globs for found in self._ruled_by(glob)]
         if folder and PurePosixPath(path).name.lower() in choosing.FOLDER_INSTRUCTIONS:
             ruled.append(folder)
         return list(dict.fromkeys([*list(dict.fromkeys(named))[:_MOST], *ruled, path]))

@@ -45,6 +45,7 @@ _REPLACED_BY = re.compile(r"(?i)super[sc]eded\W+by\b")
 _HISTORY = re.compile(r"(?i)\W*(?:history|change ?log|lifecycle)\W*")
 _READ_ALREADY = re.compile(rf"(?im)^[^\w\n]*(?:{_STATUS_NAME}|(?:super[sc]eded|replaced).by) ?:.*")
 _PART_BYTES = 40 * limits.KB
+_CUT = " [… cut at 40 KB. The file has the rest]"
 
 
 @dataclass
@@ -263,7 +264,8 @@ class Record:
             else:
                 parts[part].append(str(section))
         return {
-            name: limits.clip("\n\n".join(filter(None, part)), _PART_BYTES) for name, part in parts.items()
+            name: limits.clip("\n\n".join(filter(None, part)), _PART_BYTES, _CUT)
+            for name, part in parts.items()
         }
 
 

@@ -24,6 +24,7 @@ from cortex_memory.protocol.traces import MARK
 SQL = load_queries(__name__)
 _MESSAGE_BYTES = 16 * KB
 _EPISODE_BYTES = 64 * KB
+_CUT = " [… the rest is not searched. Recall the citation to read it]"
 _COMMITTED = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,64})\] ", re.MULTILINE)  # as `git commit` reports
 
 
@@ -51,12 +52,12 @@ async def record(write: Write, session: Record, parts: Sequence[Stretch]) -> Non
             continue
         title = one_line(speech[0].text.strip()) or "(no text)"
         rest = speech[1:] if title == speech[0].text.strip() else speech  # or its words would count twice
-        said = "\n".join(f"{message.role}: {clip(message.text, _MESSAGE_BYTES)}" for message in rest)
+        said = "\n".join(f"{message.role}: {clip(message.text, _MESSAGE_BYTES, _CUT)}" for message in rest)
         drafts.append(
             EpisodeIn(
                 key=str(Citation(session["id"], part[0].n, part[-1].n)),
                 title=title,
-                body=clip(said, _EPISODE_BYTES),
+                body=clip(said, _EPISODE_BYTES, _CUT),
                 paths=edited(part),
                 at=part[0].at,
                 origin="import",

@@ -39,7 +39,7 @@ async def conversation(db: Db, project_id: int, id: str, budget: int) -> Convers
     found = await session(db, project_id, id)
     openings = [Message(**row) for row in await db.fetch(SQL["openings"], project_id, id)]
     recorded = Filter(session=id, kinds=OWN_FIELDS.keys() - {"episode"}, live=True)
-    memories = await read.items(db, project_id, await read.find(db, project_id, recorded, Order.OLDEST, 200))
+    memories = await read.items(db, project_id, await read.find(db, project_id, recorded, Order.OLDEST))
     return Conversation(**dict(found), outline=outline(id, openings, budget), memories=memories)
 
 

@@ -11,7 +11,6 @@ from cortex_memory.daemon.text.spelling import lookalikes, spelling
 from cortex_memory.protocol.errors import Conflict, Invalid, NotFound
 from cortex_memory.protocol.facts import Entities, Entity, Merge, MergeIn, Merges, Timeline
 
-MOST_PROPOSALS = 100
 _DECIDED = "SELECT alias, value, type FROM aliases WHERE project_id = $1 AND type <> 'path' ORDER BY 1, 2"
 _DROP = """
 DELETE FROM aliases WHERE project_id = $1 AND type <> 'path' AND alias = $2 AND value = $3 RETURNING type
@@ -53,7 +52,7 @@ async def merges(db: Db, project_id: int) -> Merges:
     }
     alike = [pair for pair in await asyncio.to_thread(lookalikes, used) if pair not in decided]
     known = await names.resolve(db, project_id, (name for pair in alike for name in pair))
-    proposed = [(a, b) for a, b in alike if known[a] != known[b]][:MOST_PROPOSALS]
+    proposed = [(a, b) for a, b in alike if known[a] != known[b]]
     shown = {name: entity.name for name, entity in used.items()}
     return Merges(
         merges=[

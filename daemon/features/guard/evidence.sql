@@ -52,6 +52,6 @@ SELECT
         ) written
         WHERE project_id = $1 AND retired IS NULL
             AND (fields -> 'risks' ->> 0 IS NOT NULL OR fields ->> 'category' = ANY($3))
-        ORDER BY at DESC, id LIMIT 200
+        ORDER BY at DESC, id
     ) AS risks,
     EXISTS (SELECT FROM fingerprinted WHERE project_id = $1 AND sha = $4 AND whole) AS knows_head;

@@ -21,7 +21,6 @@ SQL = load_queries(__name__)
 ACTOR = "cortex"  # by which the audit log tells this job's conflicts from a person's
 IDLE = timedelta(minutes=30)
 NOTES_READ = 2000  # of each kind
-MOST_COMPARED = 1000
 MOST_PATHS = 50
 SERIES = 4
 """A note that seems to disagree with this many is one of a series, such as a log of measurements."""
@@ -68,7 +67,7 @@ def _new_conflicts(rows: Sequence[Record], compared: int) -> list[tuple[str, str
         return [other for other in notes if _outdates(note, other) or _outdates(other, note)]
 
     pairs = []
-    for note in [note for note in notes if note.seq > compared][:MOST_COMPARED]:
+    for note in [note for note in notes if note.seq > compared]:
         for other in opposed_to(note):
             if max(len(opposed_to(note)), len(opposed_to(other))) < SERIES:
                 pairs.append((note.id, other.id) if note.at > other.at else (other.id, note.id))

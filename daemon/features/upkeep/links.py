@@ -23,11 +23,11 @@ async def relate(write: Write, source: Memory, type: LinkType, targets: Sequence
 
 
 async def relate_strangers(
-    write: Write, type: LinkType, pairs: Sequence[tuple[str, str]], most: int | None = None
+    write: Write, type: LinkType, pairs: Sequence[tuple[str, str]]
 ) -> list[tuple[str, str]]:
     """Link those pairs that are live and have no link yet, so that nobody's word is overruled."""
     sources, targets = [source for source, _ in pairs], [target for _, target in pairs]
-    added = await write.db.fetch(SQL["add_to_strangers"], write.project.id, type, sources, targets, most)
+    added = await write.db.fetch(SQL["add_to_strangers"], write.project.id, type, sources, targets)
     for row in added:
         write.log("linked", row["source"], f"{type} {row['target']}")
     return [(row["source"], row["target"]) for row in added]

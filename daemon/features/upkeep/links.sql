@@ -43,5 +43,4 @@ SELECT DISTINCT $1::integer, pair.source, pair.target, $2 FROM unnest($3::text[]
 WHERE (SELECT count(*) FROM memories WHERE project_id = $1 AND id IN (pair.source, pair.target) AND retired IS NULL) = 2
     AND NOT EXISTS (SELECT FROM links WHERE (project_id, source, target) = ($1, pair.source, pair.target))
     AND NOT EXISTS (SELECT FROM links WHERE (project_id, source, target) = ($1, pair.target, pair.source))
-LIMIT $5
 RETURNING source, target;

@@ -4,7 +4,6 @@ import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from itertools import islice
 
 from cortex_memory.daemon.features.facts import extraction
 from cortex_memory.daemon.features.upkeep import links
@@ -26,7 +25,7 @@ AGENT = "cortex-reflect"
 FADED_AFTER = timedelta(days=365)
 MOST_OPEN_PROPOSALS = 5
 MOST_CITED = 20
-MOST_LINKS = 200
+MOST_ARCHIVED = 1000
 MOST_READ = 2000  # of each kind
 
 
@@ -42,18 +41,22 @@ async def reflect(services: Services, project: Project, actor: str, ask: Reflect
     changes = await _newest(services, project, ["change"])
     cited = {row["target"] for row in await services.pool.fetch(SQL["cited"], project.id, AGENT)}
     groups = await asyncio.to_thread(repeats, notes)
-    recurrences = await asyncio.to_thread(lambda: list(islice(recurring_fixes(changes, cited), 100)))
+    recurrences = await asyncio.to_thread(lambda: list(recurring_fixes(changes, cited)))
     episodes = await _newest(services, project, ["episode"])
     candidates = await asyncio.to_thread(
         lambda: [(rule, [episode.id]) for episode in episodes for rule in stated_rules(episode, AGENT)]
     )
     candidates += [(_pattern(found), [fix.id for fix in found.fixes]) for found in recurrences]
+    notices = []
+    for name, found in (("notes", notes), ("changes", changes), ("episodes", episodes)):
+        if len(found) == MOST_READ:
+            notices.append(f"Only the newest {MOST_READ:,} {name} were read.")
     async with writing(services, project.name, actor, dry_run=ask.dry_run) as write:
         if write.project.epoch != project.epoch:  # what was read may have been purged since
             groups, candidates = [], []
         findings = [
             *await _group(write, groups),
-            *await _propose(write, candidates),
+            *await _propose(write, candidates, notices),
             *await _link_used_together(write),
             *await _archive(write, (ask.now or write.now) - FADED_AFTER),
         ]
@@ -63,7 +66,7 @@ async def reflect(services: Services, project: Project, actor: str, ask: Reflect
                 await extraction.retry_now(write)
     if ask.dry_run:
         findings = [finding.model_copy(update={"id": None}) for finding in findings]
-    return Reflection(dry_run=ask.dry_run, findings=findings)
+    return Reflection(dry_run=ask.dry_run, findings=findings, notices=notices)
 
 
 async def _newest(services: Services, project: Project, kinds: list[str]) -> list[Memory]:
@@ -73,7 +76,7 @@ async def _newest(services: Services, project: Project, kinds: list[str]) -> lis
 async def _group(write: Write, groups: Sequence[Sequence[Memory]]) -> list[Tidying]:
     """Each repeat is linked to the first of its group."""
     pairs = [(repeat.id, first.id) for first, *rest in groups for repeat in rest]
-    new = {source for source, _ in await links.relate_strangers(write, "relates", pairs, MOST_LINKS)}
+    new = {source for source, _ in await links.relate_strangers(write, "relates", pairs)}
     return [
         Tidying(action="grouped", title=one_line(group[0].title), sources=[note.id for note in group])
         for group in groups
@@ -81,14 +84,20 @@ async def _group(write: Write, groups: Sequence[Sequence[Memory]]) -> list[Tidyi
     ]
 
 
-async def _propose(write: Write, candidates: Sequence[tuple[KnowledgeIn, list[str]]]) -> list[Tidying]:
+async def _propose(
+    write: Write, candidates: Sequence[tuple[KnowledgeIn, list[str]]], notices: list[str]
+) -> list[Tidying]:
     """Each draft comes with the ids that it cites. A dismissed one keeps its key, and so stays away."""
     made = await read.find(write.db, write.project.id, Filter(kinds=["knowledge"], agent=AGENT))
     keys: set[str | None] = {note.key for note in made}
     waiting = Counter(note.category for note in made if note.retired == "proposed")
     findings: list[Tidying] = []
+    held_back = set()
     for draft, sources in candidates:
-        if waiting[draft.category] >= MOST_OPEN_PROPOSALS or draft.key in keys:
+        if draft.key in keys:
+            continue
+        if waiting[draft.category] >= MOST_OPEN_PROPOSALS:
+            held_back.add(draft.key)
             continue
         [note] = await save_all(write, [draft])
         if isinstance(note, Memory):
@@ -97,6 +106,8 @@ async def _propose(write: Write, candidates: Sequence[tuple[KnowledgeIn, list[st
             findings.append(Tidying(action="proposed", title=note.title, sources=sources, id=note.id))
             keys.add(note.key)
             waiting[draft.category] += 1
+    if held_back:
+        notices.append(f"Further proposals wait until you have decided the open ones: {len(held_back):,}.")
     return findings
 
 
@@ -116,16 +127,18 @@ def _pattern(recurrence: Recurrence) -> KnowledgeIn:
 
 async def _link_used_together(write: Write) -> list[Tidying]:
     pairs = [(row["one"], row["other"]) for row in await write.db.fetch(SQL["together"], write.project.id)]
-    linked = await links.relate_strangers(write, "relates", pairs, MOST_LINKS)
+    linked = await links.relate_strangers(write, "relates", pairs)
     return [Tidying(action="linked", title="Used together", sources=list(pair)) for pair in linked]
 
 
 async def _archive(write: Write, before: datetime) -> list[Tidying]:
-    faded = await read.by_query(write.db, SQL["faded"], write.project.id, before)
+    faded = await read.by_query(write.db, SQL["faded"], write.project.id, before, MOST_ARCHIVED)
+    if not faded:
+        return []
     await write.apply(
         [Step(m, merge.amended(m, {"retired": "archived"}, write.now), "archived") for m in faded]
     )
     title = f"Episodes that nobody has used since {before:%Y-%m-%d}"
-    return (
-        [Tidying(action="archived", title=title, sources=[episode.id for episode in faded])] if faded else []
-    )
+    if len(faded) == MOST_ARCHIVED:
+        title += ". The next run archives any others"
+    return [Tidying(action="archived", title=title, sources=[episode.id for episode in faded])]

@@ -19,4 +19,4 @@ WHERE m.project_id = $1 AND m.kind = 'episode' AND m.retired IS NULL AND NOT m.p
     AND NOT EXISTS (SELECT FROM uses WHERE project_id = $1 AND memory_id = m.id AND (hour >= $2 OR helpful))
     AND NOT EXISTS (SELECT FROM links WHERE project_id = $1 AND source = m.id)
     AND NOT EXISTS (SELECT FROM links WHERE project_id = $1 AND target = m.id)
-ORDER BY m.at, m.id LIMIT 1000;
+ORDER BY m.at, m.id LIMIT $3;
