@@ -55,7 +55,7 @@ def fill(cortex):
 def rows(daemon, project):
     """Every carried row of a project, by table, without what only its own store gives meaning."""
     query = """
-        SELECT (to_jsonb(t) - 'project_id' - 'seq')::text FROM {} t
+        SELECT (to_jsonb(t) - 'project_id' - 'seq' - 'first_seq')::text FROM {} t
         WHERE project_id = (SELECT project_id FROM projects WHERE name = $1) ORDER BY 1
     """
     names = ["memories", *(table.name for table in CARRIED.values())]

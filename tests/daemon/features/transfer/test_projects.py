@@ -39,6 +39,19 @@ def test_a_merge_moves_every_carried_row_and_the_audit_log(daemon, cortex, other
     assert actions == ["imported", "revised", "created"]
 
 
+def test_memories_of_one_second_keep_their_order_through_a_merge_and_an_export(daemon, cortex, other):
+    titles = [f"Number {number}" for number in range(12)]
+    for title in titles:
+        cortex.write("knowledge", key=title, title=title, at="2026-03-02T00:00:00Z")
+    cortex.write("knowledge", key=titles[0], title=titles[0], body="Revised last, and still the first")
+    other.write("knowledge", title="Older", at="2026-03-01T00:00:00Z")
+    cortex.post("/merge", {"into": other.project}, Merged)
+    with daemon.client() as copy:
+        copy.import_lines(export(other))
+        for side in (other, copy):
+            assert [memory.title for memory in side.memories().memories] == [*reversed(titles), "Older"]
+
+
 def test_a_preview_counts_and_changes_nothing(cortex, other):
     shared = cortex.write("knowledge", title="In both")
     other.import_lines(export(cortex))
