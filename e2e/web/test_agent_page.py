@@ -9,7 +9,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from e2e.test_web_page import MARKUP, browser, host  # noqa: F401 - the last two are fixtures
+from e2e.harness.page import MARKUP
 from tests.agent.scripts import LONG_COMMAND, has_ended, long_command, scripted
 from tests.servers import wait_until
 
@@ -21,7 +21,7 @@ def script():
 
 
 @pytest.fixture
-def repo(host, request):  # noqa: F811
+def repo(host, request):
     return host.repo(request.node.name[:40])
 
 
@@ -41,13 +41,13 @@ def served(machine, repo, script):
 
 
 @pytest.fixture
-def server(host, repo, script):  # noqa: F811
+def server(host, repo, script):
     with served(host, repo, script) as process:
         yield process
 
 
 @pytest.fixture
-def page(browser, server):  # noqa: F811
+def page(browser, server):
     context = browser.new_context()
     page = context.new_page()
     errors = []
@@ -130,7 +130,7 @@ def test_conversations_are_started_read_and_resumed(page, script):
     assert sent == ["First", "Again"]
 
 
-def test_a_link_works_once_and_a_second_browser_gets_a_new_one(browser, page, server):  # noqa: F811
+def test_a_link_works_once_and_a_second_browser_gets_a_new_one(browser, page, server):
     with contextlib.closing(browser.new_context()) as context:
         other = context.new_page()
         other.goto(server.link)
