@@ -27,6 +27,7 @@ from cortex_memory.protocol.search import (
     SearchIn,
     SearchOut,
 )
+from cortex_memory.protocol.survey import Due
 
 T = TypeVar("T")
 
@@ -174,6 +175,12 @@ class Api(Cortex):
 
     def culprits(self, losses: list[dict[str, Any]]) -> Any:
         return self.send("/guard/culprits", {"losses": losses}).json()["culprits"]
+
+    def survey_files(self, head: str, branch: str | None, files: dict[str, int]) -> Due:
+        return self.post("/survey/files", {"head": head, "branch": branch, "files": files}, Due)
+
+    def survey_memories(self, head: str, memories: list[dict[str, Any]]) -> None:
+        self.send("/survey/memories", {"head": head, "memories": memories})
 
     def stats(self, since: str | None = None) -> guard.Stats:
         return self.get("/stats", guard.Stats, since=parse(Listing, since=since).since)

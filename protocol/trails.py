@@ -139,8 +139,12 @@ class FileCoverage(Reply):
     path: str
     changes: int
     reasons: int = Field(description="Changes to it that give a reason, and notes about it.")
+    earlier: list[str] = Field(default=[], description="The names that it had before.")
+    fixes: int = Field(default=0, description="Guarded fixes that still have lines in it.")
+    rules: int = Field(default=0, description="Rules that name it, or a folder above it.")
 
 
 class Coverage(Reply):
-    changes: int = Field(description="How many of the newest changes were counted.")
+    changes: int = Field(description="How many changes were counted.")
     files: list[FileCoverage] = Field(description="Most changed first.")
+    more: int = Field(default=0, description="How many other files were left out.")

@@ -8,6 +8,7 @@ import typer
 
 from cortex_memory.cli.shared import AsOf, Json, Kinds, Limit, Project, Ref, show, warn
 from cortex_memory.client import operations
+from cortex_memory.client.history import surveying
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.errors import Unavailable
 from cortex_memory.protocol.events import ChangeEvent
@@ -202,11 +203,13 @@ def ui(
     """Open the web page, to browse and correct the memory."""
     with Workspace.open(project=project) as workspace:
         path = workspace.client.sign_in_path()
-    link = f"{workspace.client.settings.server}{path}&project={workspace.project}"
-    print(link, flush=True)
-    warn(["The link works once, within five minutes."])
-    if browser:
-        webbrowser.open(link)
+        link = f"{workspace.client.settings.server}{path}&project={workspace.project}"
+        print(link, flush=True)
+        warn(["The link works once, within five minutes."])
+        if browser:
+            webbrowser.open(link)
+        if problem := surveying.survey(workspace, surveying.WHEN_ASKED_SECONDS):
+            warn([f"The map may not show this checkout as it is now. {problem}"])
 
 
 def eval_(as_json: Json = False) -> None:

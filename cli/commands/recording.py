@@ -9,6 +9,7 @@ from cortex_memory.cli.shared import Json, Project, warn
 from cortex_memory.client import operations, remembering
 from cortex_memory.client.git.commits import find_reverts
 from cortex_memory.client.guard import background
+from cortex_memory.client.history import surveying
 from cortex_memory.client.history.sync import catch_up, catch_up_with_history
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.errors import Invalid, Unavailable
@@ -101,14 +102,17 @@ def sync(hook: Annotated[str | None, typer.Option(hidden=True)] = None) -> None:
     with Workspace.open(start=not hook) as workspace:
         if hook == background.HOOK_NAME:
             catch_up_with_history(workspace)
+            surveying.survey_main_line(workspace)
             return
         if hook:
             # A commit that was just made here is about to be registered, so it is not imported.
             # A revert cannot wait: until it is known, agents are given what it undid.
             is_revert = bool(find_reverts(workspace.require_root(), ["HEAD"]))
             catch_up(workspace, imports=hook == "post-merge" or is_revert, wait=60)
+            surveying.survey_main_line(workspace)
             return
         report = operations.sync(workspace)
+        surveying.survey(workspace)
     print(
         f"Followed {report.followed:,} memories to rewritten commits; imported {report.imported:,} commits."
     )

@@ -16,6 +16,7 @@ from cortex_memory.cli.shared import Project, warn
 from cortex_memory.client.git.checkout import find_commit, work_trees
 from cortex_memory.client.history.fingerprinting import fill_soon
 from cortex_memory.client.history.importing import import_git
+from cortex_memory.client.history.surveying import survey
 from cortex_memory.client.history.sync import catch_up
 from cortex_memory.client.importers import claude_memory, jsonl, mcp_memory
 from cortex_memory.client.importers.docs import import_docs
@@ -97,6 +98,7 @@ def import_history(workspace: Workspace, revision: str | None = None, limit: int
     tip = find_commit(workspace.require_root(), revision or "HEAD")
     if tip and not limit and (notice := fill_soon(workspace, tip)):
         print(notice)
+    survey(workspace, seconds=0)
 
 
 @import_.command("docs")

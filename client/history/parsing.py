@@ -2,13 +2,13 @@
 
 import importlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import PurePosixPath
 
 from tree_sitter import Language, Node, Parser
 
-from cortex_memory.client.history.symbols import by_look
+from cortex_memory.client.history.symbols import by_look, symbols_by_look
 
 # By extension: the grammar's package, after `tree_sitter_`, and its function.
 _GRAMMARS = {
@@ -42,6 +42,39 @@ def definition_in(path: str, text: bytes, symbol: str) -> range | None:
     if not found:
         return by_look(text, symbol)
     return max(map(_lines, found), key=len)
+
+
+def symbols_in(path: str, text: bytes) -> Callable[[int], str | None]:
+    """A function from a line's number, counted from 1, to what it is part of, such as `Client.send`."""
+    grammar = _GRAMMARS.get(PurePosixPath(path).suffix.lower())
+    if not grammar:
+        return symbols_by_look(text)
+    root, lines = Parser(_language(*grammar)).parse(text).root_node, text.split(b"\n")
+
+    def symbol_at(number: int) -> str | None:
+        line = lines[number - 1] if number <= len(lines) else b""
+        point = (number - 1, len(line) - len(line.lstrip()))
+        node = root.descendant_for_point_range(point, point)
+        names: list[str] = []
+        while node:
+            if _DEFINES.search(node.type) and (name := _name_of(node)):
+                if "function" in node.type or "method" in node.type:
+                    names = []  # what a function defines inside itself is its own affair
+                names.append(name)
+            node = node.parent
+        return ".".join(reversed(names)) or None
+
+    return symbol_at
+
+
+def _name_of(definition: Node) -> str | None:
+    """In C the name lies inside declarators, as in `char *name(void)`. Rust's `impl` has only a type."""
+    node = definition
+    while inner := node.child_by_field_name("name") or node.child_by_field_name("declarator"):
+        node = inner
+    if definition.type == "impl_item":
+        node = definition.child_by_field_name("type") or definition
+    return node.text.decode(errors="replace") if node != definition and node.text else None
 
 
 @cache

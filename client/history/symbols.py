@@ -1,11 +1,12 @@
 """Finds where a name is defined, from the look of the line and its indentation, in any language."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 _KEYWORDS = "def|class|fn|func|function|fun|sub|struct|enum|union|trait|interface|type|module|macro|define"
 _STATEMENT = r"(?!\s*(?:return|else|await|yield|new|throw|raise|assert|if|while|for|not|case|import|from)\b)"
 _CODE_WORD = re.compile(r"`([\w.:]+)|\b(\w++(?=\()|(?=\w*?(?:_|[a-z][A-Z]))\w++)")
+_DEFINITION = re.compile(r"\s*(?:\w+ ){0,4}(?:def|class|fun|func|function|sub|module|interface) +([\w.]+)")
 _CLOSER = re.compile(r"\s*(?:[)}\]]|end\b)")
 
 
@@ -35,6 +36,16 @@ def find_definition(lines: Sequence[str], symbol: str) -> range | None:
 
 def by_look(text: bytes, symbol: str) -> range | None:
     return find_definition(text.decode("utf-8-sig", errors="replace").split("\n"), symbol)
+
+
+def symbols_by_look(text: bytes) -> Callable[[int], str | None]:
+    """A function from a line's number, counted from 1, to the definitions around it that have a keyword."""
+    lines = text.decode("utf-8-sig", errors="replace").split("\n")
+    extents = []
+    for index, line in enumerate(lines):
+        if found := _DEFINITION.match(line):
+            extents.append((found[1], _extent(lines, index)))
+    return lambda number: ".".join(name for name, extent in extents if number - 1 in extent) or None
 
 
 def mentions_code(words: str) -> bool:

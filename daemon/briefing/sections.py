@@ -32,6 +32,7 @@ SOON = timedelta(days=3)
 RECENT = timedelta(days=1)
 JUST_NOW = timedelta(hours=2)
 SWEEP_FILES = 20
+OTHERS = "Warning: others are at these files"
 WARNINGS = 3  # of each sort
 
 _NOTES = OWN_FIELDS.keys() - {"change"}
@@ -226,7 +227,7 @@ async def others_at_files(ask: Ask) -> list[Section]:
         is_elsewhere = change.branch not in (None, request.branch)
         warnings.append(Remark(title=title, at=change.at, about=change.id if is_elsewhere else None))
     more = len(by_holder) + len(changes) - len(warnings)
-    return [Section("Warning: others are at these files", warnings, more)]
+    return [Section(OTHERS, warnings, more)]
 
 
 def _is_own_claim(claim: Claim, request: ContextIn) -> bool:
@@ -237,6 +238,8 @@ def _is_own_claim(claim: Claim, request: ContextIn) -> bool:
 
 
 def _is_by_another(change: Memory, request: ContextIn) -> bool:
+    if not (request.session or request.agent or request.branch or request.worktree):
+        return False  # nothing is known of the asker, who may well have made it
     if change.session and request.session and change.session != request.session:
         return True
     if change.branch and change.branch != request.branch:

@@ -10,10 +10,9 @@ from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.store import read
 from cortex_memory.daemon.store.filters import Filter
 from cortex_memory.protocol.memories import Memory, every_spelling
-from cortex_memory.protocol.trails import Attempt, Cautions, Coverage, CoverageIn, FileCoverage
+from cortex_memory.protocol.trails import Attempt, Cautions
 
 SQL = load_queries(__name__)
-COVERAGE_CHANGES = 3000
 # Hooks never give plain history, and are much quicker for not reading it.
 Scope = Literal["all", "written", "written or reverted"]
 
@@ -28,7 +27,7 @@ class Files:
     @classmethod
     async def find(cls, db: Db, project_id: int, paths: Sequence[str], scope: Scope = "all") -> Self:
         """What is said of a folder holds for its files, and what is said of a file bears on its folder."""
-        names = [row["name"] for row in await db.fetch(SQL["earlier_names"], project_id, paths)]
+        names = await every_name(db, project_id, paths)
         folders = list({str(folder) for path in paths for folder in PurePosixPath(path).parents})
         if scope == "all":
             ids = await db.fetchval(SQL["anchored"], project_id, names, folders)
@@ -77,6 +76,6 @@ class Files:
         return [(row["path"], row["together"], row["changes"]) for row in rows]
 
 
-async def coverage(db: Db, project_id: int, ask: CoverageIn) -> Coverage:
-    rows = await db.fetch(SQL["coverage"], project_id, COVERAGE_CHANGES, ask.under.strip("/"), ask.limit)
-    return Coverage(changes=rows[0]["total"] if rows else 0, files=[FileCoverage(**row) for row in rows])
+async def every_name(db: Db, project_id: int, paths: Sequence[str]) -> list[str]:
+    """The paths, and the names that they had before."""
+    return [row["name"] for row in await db.fetch(SQL["earlier_names"], project_id, paths)]

@@ -6,7 +6,8 @@ from typing import Annotated
 from fastapi import Query
 
 from cortex_memory.daemon.api.access import Reading, Writing, project_router
-from cortex_memory.daemon.features import claims, documents, files, trails
+from cortex_memory.daemon.features import claims, documents, trails
+from cortex_memory.daemon.features.coverage import coverage as count_coverage
 from cortex_memory.daemon.features.files import Files
 from cortex_memory.protocol.documents import ReadFiles, StoredFiles
 from cortex_memory.protocol.trails import (
@@ -90,5 +91,5 @@ async def list_claims(reader: Reading) -> Claims:
 
 @router.get("/coverage")
 async def coverage(reader: Reading, ask: Annotated[CoverageIn, Query()]) -> Coverage:
-    """For each file, how often it was in the newest 3,000 changes, and how many reasons are recorded."""
-    return await files.coverage(reader.db, reader.project.id, ask)
+    """For each of today's files, under all its names: its changes, reasons, guarded fixes and rules."""
+    return await count_coverage(reader.db, reader.project.id, ask)

@@ -18,7 +18,7 @@ SQL = load_queries(__name__)
 _PASSED_OVER = {*DERIVED, "projects", "tombstones"}
 # Columns that hold only Cortex's own terms and ids: purging "assistant" must leave messages their role.
 _NOT_WORDS = {
-    *("action", "event", "kind", "origin", "retired", "role", "type"),
+    *("action", "event", "kind", "label", "origin", "retired", "role", "type"),
     *("memory_id", "settled", "shown", "source", "successor", "superseded_by", "target"),
 }
 

@@ -47,7 +47,15 @@ CARRIED = {
     "tombstone": Table("tombstones"),
 }
 DERIVED = {"headings", "passages", "recall_state", "comparisons"}  # rebuilt from what is carried
-FROM_GIT = {"fingerprinted", "footprints"}  # clients notice that they are missing, and send them again
+# Clients notice that these are missing, and send them again.
+FROM_GIT = {
+    "fingerprinted",
+    "footprints",
+    "surveys",
+    "surveyed_files",
+    "surveyed_memories",
+    "surveyed_places",
+}
 TRANSIENT = {"jobs", "claims", "dry_runs"}
 OF_THE_STORE = {"projects", "events"}  # a backup keeps them, and a merge moves the audit log
 

@@ -42,6 +42,7 @@ def test_a_briefing_warns_of_others_but_not_of_oneself(workspace, repo, api):
     assert warnings(agent="codex") == warnings(agent="codex", session="s1") == ""
     assert "was working on a.py" in warnings(agent="codex", session="s2")
     assert "codex on main registered" in warnings(agent="claude-code")
+    assert "codex on main registered" not in workspace.client.context(paths=["a.py"]).text
     repo.git("switch", "-c", "child")
     assert warnings(agent="codex") == ""
     repo.git("switch", "--orphan", "apart")

@@ -1,0 +1,19 @@
+-- name: memories
+-- A sweep over the whole tree gives no reason for any one file.
+SELECT paths, kind = 'change' AS is_change,
+    cardinality(paths) <= 100 AND (
+        kind <> 'change' OR length(body) >= CASE origin WHEN 'import' THEN $2 ELSE 1 END OR fields -> 'decisions' <> '[]'
+    ) IS TRUE AS explains
+FROM memories WHERE project_id = $1 AND kind IN ('change', 'decision', 'knowledge') AND retired IS NULL;
+
+-- name: renames
+SELECT alias, value FROM aliases WHERE project_id = $1 AND type = 'path';
+
+-- name: rules
+SELECT id FROM (
+    SELECT * FROM memories WHERE project_id = $1 AND jsonb_typeof(fields -> 'forbid') = 'array' OFFSET 0
+) rule
+WHERE status = 'active' AND fields -> 'forbid' <> '[]' ORDER BY at DESC, id;
+
+-- name: recorded_paths
+SELECT DISTINCT value FROM anchors WHERE project_id = $1 AND type = 'path';
