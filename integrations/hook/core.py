@@ -20,8 +20,8 @@ from cortex_memory.integrations.hook.site import Site, variable
 from cortex_memory.integrations.transcripts.lines import inside
 
 if TYPE_CHECKING:
+    from cortex_memory.client.guard.watch import Before, Watch
     from cortex_memory.integrations.client import Client
-    from cortex_memory.integrations.hook.watch import Before, Watch
     from cortex_memory.integrations.transcripts.log import Log
 
 Json = dict[str, Any]
@@ -188,7 +188,7 @@ class Hook:
     # The guard
 
     def _watch(self) -> "Watch":
-        from cortex_memory.integrations.hook.watch import Watch
+        from cortex_memory.client.guard.watch import Watch
 
         return Watch(self.site, self.session)
 

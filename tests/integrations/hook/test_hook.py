@@ -131,7 +131,7 @@ def test_hooks_load_only_the_standard_library():
         *(f"integrations.{name}" for name in integrations.NAMES),
         "integrations.transcripts.log",
         "integrations.hook.shell",
-        "integrations.hook.watch",
+        "client.guard.watch",
         "client.git.branches",
         "client.guard.background",
         "client.guard.changes",
