@@ -2,15 +2,18 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from cortex_memory.daemon.postgres.programs import install as install_programs
 from e2e.harness import agents
 from e2e.harness.model import Call
 from tests.repos import Repo
+from tests.servers import CACHE
 
 CHECKOUT = Path(__file__).parents[1]
 
@@ -30,9 +33,12 @@ def from_a_wheel(machine):
 
 
 def as_a_tool_from_git(machine):
+    """The README's way, on the Python that it names."""
     tools, programs = machine.top / "tools", machine.home / ".local/bin"
     source = f"git+{CHECKOUT.as_uri()}@{Repo(CHECKOUT).head}"
-    uv("tool", "install", "--python", sys.executable, source, UV_TOOL_DIR=tools, UV_TOOL_BIN_DIR=programs)
+    version = re.search(r"uv tool install --python (\S+) git\+URL", (CHECKOUT / "README.md").read_text())[1]
+    python = install_programs(CACHE, [f"python={version}"]) / "bin/python"  # uv would fetch one from GitHub
+    uv("tool", "install", "--python", python, source, UV_TOOL_DIR=tools, UV_TOOL_BIN_DIR=programs)
     machine.write(".profile", 'export PATH="$HOME/.local/bin:$PATH"\n')
     machine.program = programs / "cortex"
     return "cortex"

@@ -20,7 +20,7 @@ class Cursor(Client):
     name, agent, title = "cursor", "cursor", "Cursor"
 
     program, traces = "cursor", (".cursor",)
-    approval = "trust the workspace, and enable cortex in its MCP settings."
+    approval = "trust the workspace. Then enable cortex in its MCP settings."
 
     def edits(self, wire: "Wire") -> list["Edit"]:
         # No hook runs before a tool: there, Cursor expects to be told whether the call is allowed.

@@ -152,7 +152,7 @@ def _in_browser(
 
 def _in_discord(workspace: Workspace, options: Options) -> None:
     if not find_spec("discord"):
-        raise Invalid("--discord needs discord.py. In Cortex's folder, run: uv tool install '.[discord]'")
+        raise Invalid("--discord needs discord.py. Add `--with discord.py` to your `uv tool install`.")
     from cortex_memory.agent.discord_bot.bot import serve
 
     serve(workspace, options)
