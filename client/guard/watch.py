@@ -29,6 +29,7 @@ _MOST_UNCOMMITTED = 2000  # files. With more, only those that a command names ar
 _MOST_FILES = 40  # that one hook reads, so that it keeps its deadline
 _MOST_FINDINGS = 50
 _KEPT_SECONDS = 7 * 86400  # the file of a conversation that never said that it ended
+_BRINGS_EARLIER_WORK = re.compile(r"\bgit\b[^;&|\n]*\b(?:stash (?:pop|apply)|merge\b[^;&|\n]* --squash)\b")
 
 
 class Site(Protocol):
@@ -48,6 +49,7 @@ class Watch:
         # `seen` is each uncommitted file's stamp at the last look.
         # `edited` has the agent's files, each with the findings in it that are the agent's.
         # `theirs` is, by file, what others had changed: fingerprints, or None if that is not known.
+        # `facts` has HEAD at the last look, and each commit that the conversation made.
         self._state: Json = self._load()
         self._news: list[tuple[str, str, Any]] = []
         self._edits: list[Edit] = []
@@ -56,11 +58,15 @@ class Watch:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """Hooks run in parallel, so only what this one has learnt is written, over the newest state."""
         self.tree.__exit__()
-        if self._news:
+        self._save()
+
+    def _save(self) -> None:
+        """Hooks run in parallel, so only what this one has learnt is written, over the newest state."""
+        news, self._news = self._news, []
+        if news:
             state = self._load()
-            for part, key, value in self._news:
+            for part, key, value in news:
                 state[part][key] = value
             replace_file(self._file, json.dumps(state))
 
@@ -97,6 +103,9 @@ class Watch:
         if not self.site.in_git:
             return
         try:
+            # If the hook's deadline cuts this short, the last turn's survey must not pass for this one's.
+            self._set("facts", "surveyed", False)
+            self._save()
             uncommitted = self.tree.uncommitted()
             self._set("facts", "surveyed", len(uncommitted) <= _MOST_UNCOMMITTED)
             self._set("facts", "head", self.tree.head)
@@ -117,8 +126,23 @@ class Watch:
         for path in paths:
             self._set("seen", path, stamp(self.site.root / path))
             self._set("theirs", path, None)
+        self._save()  # reading them may outlast the deadline
         for edit in read_change(self.tree, paths, self.tree.head, most=_MOST_FILES).edits:
             self._set("theirs", edit.path, sorted(edit.traces))
+
+    def _discount_rewound(self, paths: Sequence[str], base: str | None) -> None:
+        """After `git reset` or `git commit --amend`, what had been committed since `base` is nothing new."""
+        former = self._state["facts"].get("head")
+        if not (paths and base and former) or former == base:
+            return
+        if self.tree.ask("merge-base", base, former) != base:
+            return
+        from cortex_memory.client.guard.changes import read_change
+
+        for edit in read_change(self.tree, paths, base, former, most=_MOST_FILES).edits:
+            theirs = self._state["theirs"].get(edit.path, [])
+            if theirs is not None:
+                self._set("theirs", edit.path, sorted(edit.traces.union(theirs)))
 
     def discount(self, path: str, before: Before) -> None:
         """What a file held before the agent first edited it is not the agent's doing."""
@@ -139,14 +163,19 @@ class Watch:
             return [], set()
         uncommitted = self.tree.uncommitted()
         paths = self._touched(dict.fromkeys([*uncommitted, *self._state["seen"]]))
+        listed = set(uncommitted)
+        self._discount_rewound([path for path in paths if path in listed], self.tree.head)
         self._set("facts", "head", self.tree.head)
         if self.tree.git.is_merging:  # git has written these
             self._disown(paths)
             return [], set()
+        if _BRINGS_EARLIER_WORK.search(command):
+            self._disown([path for path in paths if path not in self._state["edited"]])
+            paths = [path for path in paths if path in self._state["edited"]]
         if not self.has_surveyed:
             words = set(re.findall(r"[^\s/'\"`=<>|;&(),]+", command))
             paths = [path for path in paths if path.rpartition("/")[2] in words]
-        return paths, set(uncommitted)
+        return paths, listed
 
     def new_commit(self) -> str | None:
         """HEAD, if a command has just made it."""
@@ -166,6 +195,7 @@ class Watch:
             self._set("edited", path, self._state["edited"].get(path, []))
         if not self.site.in_git:
             return {}
+        self._save()  # if judging outlasts the deadline, later commands must not try the same again
         found, checked = self._judge(paths, self.tree.head, None, evidence)
         # Lines that seem lost may have gone to a file that the agent wrote earlier.
         if found and (others := [path for path in self.edited[:_MOST_FILES] if path not in paths]):
@@ -175,10 +205,14 @@ class Watch:
     def judge_commit(self, evidence: Callable[[Json], Json]) -> Json:
         header = (self.tree.stored("HEAD") or b"").partition(b"\n\n")[0].decode(errors="replace")
         parents = re.findall(r"(?m)^parent (\w+)$", header)
-        if len(parents) != 1:  # a merge brings other people's changes
+        if len(parents) > 1:  # a merge brings other people's changes
             return {}
-        paths = self.tree.ask("diff-tree", "-r", "-z", "--name-only", parents[0], "HEAD").split("\0")[:-1]
-        return self._verdict(*self._judge(paths, parents[0], "HEAD", evidence), parents[0])
+        parent = parents[0] if parents else None
+        self._set("facts", f"made {self.tree.head}", True)
+        listed = self.tree.ask("diff-tree", "-r", "-z", "--name-only", "--root", "--no-commit-id", "HEAD")
+        paths = listed.split("\0")[:-1]
+        self._discount_rewound(paths, parent)
+        return self._verdict(*self._judge(paths, parent, "HEAD", evidence), parent)
 
     def _judge(
         self, paths: Sequence[str], base: str | None, end: str | None, evidence: Callable[[Json], Json]
@@ -193,7 +227,12 @@ class Watch:
         known = evidence(judge.question(self._edits, base))
         if base and not end and not known["knows_head"]:
             self.catch_up()
+        known["guarded"] = [commit for commit in known["guarded"] if not self._is_own_step(commit)]
         return judge.judge(self.tree, self._edits, known, self.tree.has), checked
+
+    def _is_own_step(self, commit: Json) -> bool:
+        """An agent may go back on its own commit, unless it called that a fix or gave a reason."""
+        return commit["role"] == "small" and f"made {commit['sha']}" in self._state["facts"]
 
     def _verdict(self, found: list["Found"], checked: list[str], base: str | None) -> Json:
         own = []

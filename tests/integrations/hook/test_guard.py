@@ -112,6 +112,40 @@ def test_what_was_there_before_is_not_the_agent_s(fire, edit, bash, repo, fix):
     assert fix[:7] not in bash("git commit -am 'All of it'")
 
 
+@pytest.mark.parametrize("command", ["commit --amend -m Reworded", "reset HEAD~1", "stash pop"])
+def test_earlier_work_that_git_brings_back_is_not_the_agent_s(fire, bash, edit, repo, fix, command):
+    repo.write("net.py", BROKEN)
+    repo.git(*(["stash"] if "stash" in command else ["commit", "-am", "By the user"]))
+    fire("SessionStart")
+    repo.git(*command.split())
+    assert fix[:7] not in bash(f"git {command}") + edit("flush()", "flush(True)") + fire("Stop")
+
+
+def test_an_undo_that_is_amended_in_is_the_agent_s(fire, bash, repo, fix):
+    repo.commit("By the user", {"net.py": GUARDED + "x = 1\n"})
+    fire("SessionStart")
+    repo.write("net.py", BROKEN + "x = 1\n")
+    repo.git("commit", "--amend", "-am", "Tidy")
+    assert fix[:10] in bash("python tidy.py && git commit --amend -am Tidy")
+
+
+@pytest.mark.parametrize(("message", "is_guarded"), [("Trace it", False), ("Fix the log", True)])
+def test_an_agent_may_go_back_on_its_own_step(fire, bash, edit, repo, fix, workspace, message, is_guarded):
+    trace = "    trace(socket)\n"
+    fire("SessionStart")
+    sha = repo.commit(message, {"net.py": GUARDED.replace(GUARD, GUARD + trace)})
+    bash("git commit -a")
+    operations.sync(workspace)
+    assert (sha[:10] in edit(trace, "")) == is_guarded
+
+
+def test_a_repository_s_first_commit_is_judged(fire, bash, repo, cortex):
+    cortex.write("decision", title="Log, never print", forbid=["print("])
+    fire("SessionStart")
+    repo.commit("Start", {"a.py": "print(1)\n"})
+    assert "a.py:1 breaks-rule" in bash("python make.py && git commit -am Start")
+
+
 def test_a_shell_edit_is_guarded_claimed_and_in_the_checkpoint(fire, bash, repo, fix, cortex, tmp_path):
     fire("SessionStart")
     repo.write("net.py", BROKEN)
