@@ -44,6 +44,19 @@ class Citation:
 
         return _CITATION.sub(changed, text)
 
+    @classmethod
+    def split(cls, text: str) -> "list[str | Citation]":
+        """The citations in `text`, and the words around them."""
+        parts: list[str | Citation] = []
+        end = 0
+        for found in _CITATION.finditer(text):
+            # A full stop after "@session/ID" ends the sentence, though an id may hold one.
+            session = found[1] if found[2] else found[1].rstrip(".:")
+            parts.append(text[end : found.start()])
+            parts.append(cls(session, int(found[2] or 0), int(found[3] or found[2] or 0)))
+            end = found.end() - (len(found[1]) - len(session))
+        return [*parts, text[end:]]
+
     @staticmethod
     def starts(text: str) -> bool:
         return text.strip().lstrip("[(`").lower().startswith("@session/")
@@ -124,6 +137,9 @@ class Session(Reply):
     updated_at: datetime
     messages: int
     injected_tokens: int = Field(description="What hooks have put into it, in all.")
+    failures: int = Field(default=0, description="How many of its tool calls failed.")
+    parent: str | None = Field(default=None, description="For a subagent's, the one that started it.")
+    recorded: str | None = Field(default=None, description="The title of the last memory written in it.")
 
 
 class Sessions(Reply):

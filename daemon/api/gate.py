@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cortex_memory.daemon.api import problems
@@ -28,7 +28,7 @@ ABANDONED_STATUS = 499  # for the log and the metrics, as nginx has it
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, refusal_page: Callable[[CortexError], Response]) -> None:
+    def __init__(self, app: ASGIApp, refusal_page: Callable[[CortexError, str], Response]) -> None:
         self.app = app
         self.refusal_page = refusal_page
         self.rates = Rates()
@@ -38,8 +38,11 @@ class Gate:
             return await self.app(scope, receive, send)
         services: Services = scope["state"]["services"]
         headers = Headers(scope=scope)
+        is_browser = "text/html" in headers.get("accept", "") and not scope["path"].startswith("/v1/")
         try:
             _check_site(headers, services.settings.host_names)
+            if is_browser and scope["path"] == "/":
+                return await RedirectResponse("/ui/")(scope, receive, send)
             if not PUBLIC.fullmatch(scope["path"]):
                 caller = scope["state"]["caller"] = await identify(
                     services.pool, services.token, Request(scope)
@@ -48,8 +51,9 @@ class Gate:
                 _check_reach(caller, scope["path"])
             _check_size(int(headers.get("content-length", 0)))
         except CortexError as error:
-            answer = self.refusal_page if scope["path"].startswith("/ui") else problems.refusal
-            return await answer(error)(scope, receive, send)
+            if is_browser or scope["path"].startswith("/ui"):
+                return await self.refusal_page(error, scope["path"])(scope, receive, send)
+            return await problems.refusal(error)(scope, receive, send)
         lent = pool.borrower.set(_project_of(scope["path"]))
         try:
             return await self.app(scope, _bounded(receive, is_lines=scope["path"].endswith("/import")), send)

@@ -102,7 +102,7 @@ def _entry(row: Record) -> Entry:
         title_terms=row["title_terms"].split(),
         anchor_terms=f"{row['anchor_terms']} {row['symbol_terms'] or ''}".split(),
         paths=row["paths"],
-        facets=[f"{facet}:{row[facet]}" for facet in FACETS if row[facet]],
+        facets=[f"{facet}:{row[facet] or ''}" for facet in FACETS],
         names=[*(row["commits"] or ()), *own_number(row["title"])],
         cites=[*row["cites"], *row["targets"]],
     )

@@ -106,9 +106,11 @@ def visible(index: Index, search: SearchIn, renames: Sequence[tuple[str, str]] =
         seen &= index.facets.mask(
             f"category:{label}" for each in categories for label in every_spelling(each)
         )
-    for facet in ("branch", "agent"):
-        if value := getattr(search, facet):
-            seen &= index.facets.mask([f"{facet}:{value}"])
+    if search.branch:
+        branches = [search.branch, ""] if search.unbranched else [search.branch]
+        seen &= index.facets.mask(f"branch:{branch}" for branch in branches)
+    if search.agent:
+        seen &= index.facets.mask([f"agent:{search.agent}"])
     if under := folder(search):
         names = [under, *(new for old, new in renames if old == under)]
         seen &= index.paths.mask([*names, *index.under(under)])

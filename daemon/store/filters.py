@@ -12,10 +12,16 @@ def _asks(condition: str) -> Any:
     return field(default=None, metadata={"condition": condition})
 
 
+def _active_at(row: str) -> str:
+    """When a memory was last worded, or for imported history when it happened. An index has this."""
+    return f"(CASE WHEN {row}.origin = 'import' THEN {row}.at ELSE {row}.updated_at END)"
+
+
 class Order(Enum):
     NEWEST = "m.at DESC, m.first_seq DESC, m.id DESC"
     OLDEST = "m.at, m.first_seq, m.id"
     LAST_WRITTEN = "m.seq DESC"
+    LAST_ACTIVE = f"{_active_at('m')} DESC, m.first_seq DESC, m.id DESC"
     SOONEST_DUE = "(m.fields ->> 'due')::timestamptz, m.id"
     LAST_HELD = "m.at DESC, m.valid_to DESC, m.id"  # of two facts from one instant, the one that lasted
     ID = "m.id"
@@ -43,6 +49,7 @@ class Filter:
     agent: str | None = _asks("m.agent = {0}")
     other_agents: str | None = _asks("m.agent IS DISTINCT FROM {0}")
     branch: str | None = _asks("m.branch = {0}")
+    branch_or_none: str | None = _asks("(m.branch = {0} OR m.branch IS NULL)")
     session: str | None = _asks("m.session = {0}")
     since: datetime | None = _asks("m.at >= {0}")
     until: datetime | None = _asks("m.at < {0}")
@@ -51,6 +58,13 @@ class Filter:
         "(m.at, m.first_seq, m.id) < ("
         "coalesce((SELECT at FROM memories WHERE project_id = {project} AND id = {0}), 'infinity'), "
         "(SELECT first_seq FROM memories WHERE project_id = {project} AND id = {0}), {0})"
+    )
+    active_before: str | None = _asks(
+        f"({_active_at('m')}, m.first_seq, m.id) < (SELECT {_active_at('c')}, c.first_seq, c.id "
+        "FROM memories c WHERE c.project_id = {project} AND c.id = {0})"
+    )
+    written_before: str | None = _asks(
+        "m.seq < (SELECT seq FROM memories WHERE project_id = {project} AND id = {0})"
     )
     pinned_only: bool = False
 

@@ -50,6 +50,14 @@ async def rivals_of(db: Db, project_id: int, facts: Sequence[Memory]) -> list[Me
     return [fact for fact in found if spelling(fact.subject or "") in subjects]  # objects are anchors too
 
 
+async def ended_by(db: Db, project_id: int, fact: Memory) -> Memory | None:
+    """The later fact that took this one's place, if one did."""
+    if fact.kind != "fact" or fact.superseded_by or not fact.valid_to:
+        return None
+    rivals = await rivals_of(db, project_id, [fact])
+    return next((other for other in rivals if other.at == fact.valid_to and other.id != fact.id), None)
+
+
 async def corrections(write: "Write", changed: Sequence[Memory]) -> list[tuple[Memory, datetime | None]]:
     """The facts whose end has moved because of `changed`, each with its new end."""
     rivals = await rivals_of(write.db, write.project.id, changed)

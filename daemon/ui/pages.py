@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
+from difflib import get_close_matches
 from http import HTTPStatus
 from typing import Annotated, Any, TypeVar, get_args
 from zoneinfo import ZoneInfo
@@ -10,16 +11,15 @@ from zoneinfo import ZoneInfo
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader
-from markupsafe import Markup, escape
 from pydantic import BaseModel, ValidationError
 
 from cortex_memory.daemon.api.access import Reader, Reading
-from cortex_memory.daemon.text.words import words
-from cortex_memory.daemon.ui import charts
-from cortex_memory.protocol.errors import CortexError, Invalid
+from cortex_memory.daemon.store import projects
+from cortex_memory.daemon.ui import charts, texts
+from cortex_memory.protocol.errors import CortexError, Invalid, NotFound
 from cortex_memory.protocol.memories import Kind
 from cortex_memory.protocol.render import briefings, items
-from cortex_memory.protocol.render.text import one_line, visible
+from cortex_memory.protocol.render.text import counted
 from cortex_memory.protocol.render.upkeep import masked, set_aside
 from cortex_memory.protocol.wire import cleaned, explain, masked_fields
 
@@ -33,6 +33,8 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+# The cookie with the project that `cortex ui` opened. It is shown even before its first write has created it.
+OPENED = "cortex_project"
 # The side bar: each view's address, its name, and the key that follows `g`.
 VIEWS = (
     ("activity", "Activity", "a"),
@@ -46,37 +48,22 @@ VIEWS = (
 )
 
 
-def marked(text: str, query: str) -> Markup:
-    """`text`, escaped, with the words that start as one of the query's words highlighted."""
-    starts = {
-        word[: max(4, len(word) - 3)] for word in words(query)[:30] if len(word) > 2 or not word.isascii()
-    }
-    starts -= {"the", "and", "for", "why", "how", "was", "what", "does", "did"}
-    if not starts:
-        return escape(text)
-    parts = re.split(rf"(?i)(?<![a-z])((?:{'|'.join(map(re.escape, starts))})[a-z]*)", text)
-    return Markup().join(Markup("<mark>%s</mark>") % part if n % 2 else part for n, part in enumerate(parts))
-
-
-def diff_class(line: str) -> str:
-    kinds = {"diff ": "file", "+++": "quiet", "---": "quiet", "@@": "hunk", "+": "added", "-": "removed"}
-    return next((kind for start, kind in kinds.items() if line.startswith(start)), "")
-
-
-def _shown(value: object) -> object:
-    """Whatever a template prints passes through here, before it is escaped."""
-    if isinstance(value, Markup):
-        return Markup(visible(str(value)))
-    return visible(value) if isinstance(value, str) else value
-
-
 _TEMPLATES = Environment(
-    loader=PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True, finalize=_shown
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    finalize=texts.shown,
 )
 _TEMPLATES.filters |= {
-    "one_line": one_line,
-    "marked": marked,
-    "diff_class": diff_class,
+    "one_line": texts.shortened,
+    "marked": texts.marked,
+    "linked": texts.linked,
+    "cited_at": texts.cited_at,
+    "with_code": texts.with_code,
+    "diff_class": texts.diff_class,
+    "session_title": texts.session_title,
+    "counted": counted,
     "set_aside": set_aside,
 }
 _TEMPLATES.globals |= {
@@ -97,8 +84,26 @@ def render(template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     return HTMLResponse(_TEMPLATES.get_template(f"{template}.html").render(values), status, HEADERS)
 
 
-def refusal(error: CortexError) -> HTMLResponse:
-    return render("plain", error.status, title=HTTPStatus(error.status).phrase, detail=str(error))
+class NoProject(NotFound):
+    def __init__(self, name: str, alike: list[str]) -> None:
+        super().__init__(f"There is no project {name}. A project is created by its first write.")
+        self.alike = alike
+
+
+def refusal(error: CortexError, path: str) -> HTMLResponse:
+    """A page that says what went wrong at `path`, and leads somewhere else."""
+    ways_out = []
+    if isinstance(error, NoProject):
+        ways_out += [(f"Open {name}", f"/ui/{name}/activity") for name in error.alike]
+    elif error.status == HTTPStatus.UNAUTHORIZED or error.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        ways_out.append(("Try again", ""))
+    elif error.status != HTTPStatus.FORBIDDEN and (inside := re.match(r"/ui/(\w[\w.-]*)/", path)):
+        ways_out.append((f"Back to {inside[1]}", f"/ui/{inside[1]}/activity"))
+    ways_out.append(("All projects", "/ui/"))
+    title = HTTPStatus(error.status).phrase
+    if isinstance(error, Invalid):
+        title = "That was not understood"
+    return render("plain", error.status, title=title, detail=str(error), ways_out=ways_out)
 
 
 @dataclass(frozen=True)
@@ -108,6 +113,7 @@ class Visit:
     reader: Reader
     asked: dict[str, str]  # the query string, without its empty values
     zone: tzinfo
+    zone_name: str  # as the browser gave it, which may be one that this machine lacks
 
     def request(self, model: type[Model], *names: str, **values: Any) -> Model:
         """The request that the API would be sent: `values`, and those of `names` that were asked."""
@@ -132,17 +138,24 @@ class Visit:
         project = self.reader.project.name
         frame = {"project": project, "here": f"/ui/{project}", "api": f"/v1/projects/{project}"}
         values |= {"asked": self.asked, "zone": self.zone, "now": datetime.now(UTC)}
-        return render(template, 200, title=one_line(title, 240), view=view or template, **frame, **values)
+        values |= {"zone_name": self.zone_name, "is_unwritten": not self.reader.project.id}
+        return render(
+            template, 200, title=texts.shortened(title, 500), view=view or template, **frame, **values
+        )
 
 
 async def _visit(request: Request, reader: Reading) -> Visit:
+    name = reader.project.name
+    if not reader.project.id and name != request.cookies.get(OPENED):
+        names = [each.name for each in await projects.every(reader.db) if reader.caller.may_read(each.name)]
+        raise NoProject(name, get_close_matches(name, names))
+    zone_name = request.cookies.get("cortex_zone", "UTC")
     try:
-        zone: tzinfo = ZoneInfo(request.cookies.get("cortex_zone", "UTC"))
+        zone: tzinfo = ZoneInfo(zone_name)
     except (KeyError, ValueError, OSError):
         zone = UTC
-    return Visit(
-        reader, cleaned({name: value for name, value in request.query_params.items() if value.strip()}), zone
-    )
+    asked = {name: value for name, value in request.query_params.items() if value.strip()}
+    return Visit(reader, cleaned(asked), zone, zone_name)
 
 
 Visiting = Annotated[Visit, Depends(_visit)]

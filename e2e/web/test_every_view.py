@@ -1,5 +1,7 @@
 """What holds for every view: text stays text, and it is accessible."""
 
+from urllib.parse import quote
+
 import httpx
 import pytest
 from playwright.sync_api import expect
@@ -43,6 +45,7 @@ def fill(cortex, text):
     cortex.append("s1", said, agent=text, branch=text)
     cortex.post("/hooks", {"event": "start", "session": "s1"}, dict)
     return [
+        *("write?kind=rule&path=" + quote(path), f"write/{rival.id}", "activity?status=superseded"),
         *("activity", "map", "board", "decisions", "inbox", "conversations", "conversations/s1?first=1"),
         *(f"memories/{memory.id}" for memory in (change, old, new, fact)),
         *(f"graph/{new.id}", "graph?entity=Billing", "search?q=retry+charges"),

@@ -24,3 +24,46 @@ def test_search_follows_the_typing_and_is_linkable(page, cortex):
     page.get_by_role("searchbox").press("ArrowDown")
     page.keyboard.press("Enter")
     expect(page.locator("main")).to_contain_text("Three attempts")
+
+
+def test_activity_and_search_on_a_real_history(page, host, cortex, history):
+    host.cortex("register", "--sha", history.shas["first"], "--why", "Cards come first", cwd=history.path)
+    page.goto("activity?branch=main")
+    titles = page.locator("#timeline .title")
+    expect(titles.first).to_have_text("Charge cards through the gateway")  # the oldest commit
+    expect(titles).to_have_count(7)
+
+    page.goto("search?q=double+charges")
+    page.get_by_label("Branch", exact=True).fill("Main ")
+    page.get_by_label("Path", exact=True).fill("pay.py")
+    results = page.locator("#results")
+    expect(results).to_contain_text("Showing the path src/pay.py")
+    expect(results.locator(".title").first).to_have_text("Fix double charges")
+    page.get_by_label("Leave out what names no branch").check()
+    expect(results).not_to_contain_text("Fix double charges")
+
+    page.get_by_role("searchbox").press("Escape")
+    expect(page.get_by_role("searchbox")).to_have_value("double charges")
+    expect(page.get_by_role("searchbox")).not_to_be_focused()
+
+
+def test_a_filter_that_fits_nothing_offers_what_would(page, cortex):
+    cortex.write("knowledge", title="By Claude", agent="claude-code")
+    cortex.write("knowledge", title="By Codex", agent="codex")
+    timeline = page.locator("#timeline")
+    page.get_by_label("Agent").fill("claude")
+    expect(timeline.locator(".title")).to_have_text(["By Claude"])
+    page.get_by_label("Agent").fill("codx")
+    expect(timeline).to_contain_text("Nothing matches these filters")
+    timeline.get_by_role("link", name="codex").click()
+    expect(timeline.locator(".title")).to_have_text(["By Codex"])
+
+
+def test_the_first_page_after_signing_in_has_the_readers_time(browser, cortex, link):
+    cortex.register_change(
+        repository="shop", sha="abc1234", what="Late", at="2026-03-02T23:30Z", origin="import"
+    )
+    with browser.new_context(timezone_id="Asia/Tokyo") as context:
+        page = context.new_page()
+        page.goto(link)
+        assert page.locator("#timeline time").all_inner_texts() == ["08:30"]

@@ -24,15 +24,20 @@ PAGE_BYTES = 512 * KB
 
 
 async def sessions(db: Db, project_id: int, agent: str | None, before: str, limit: int) -> Sessions:
-    rows = await db.fetch(SQL["sessions"], project_id, None, agent, before, limit + 1)
+    rows = await db.fetch(SQL["sessions"], project_id, None, agent, before, limit + 1, None)
     page = [Session(**row) for row in rows[:limit]]
     return Sessions(sessions=page, next=page[-1].id if len(rows) > limit else None)
 
 
 async def session(db: Db, project_id: int, id: str) -> Session:
-    for row in await db.fetch(SQL["sessions"], project_id, id, None, "", 1):
+    for row in await db.fetch(SQL["sessions"], project_id, id, None, "", 1, None):
         return Session(**row)
     raise NotFound(f"No conversation {id} in this project. `cortex import transcripts` stores conversations.")
+
+
+async def subagents(db: Db, project_id: int, id: str) -> list[Session]:
+    rows = await db.fetch(SQL["sessions"], project_id, None, None, "", None, f"{id}.")
+    return [Session(**row) for row in reversed(rows)]
 
 
 async def conversation(db: Db, project_id: int, id: str, budget: int) -> Conversation:

@@ -1,9 +1,18 @@
 -- name: sessions
 SELECT s.*, (
     SELECT coalesce(sum(tokens), 0) FROM injections i WHERE (i.project_id, i.session_id) = ($1, s.id)
-) AS injected_tokens
+) AS injected_tokens, (
+    SELECT count(*) FROM messages WHERE project_id = $1 AND session_id = s.id AND failed
+) AS failures, (
+    -- A subagent's id is its parent's, a dot, and its own.
+    SELECT id FROM sessions WHERE project_id = $1 AND id = substring(s.id FROM '^(.+)\.')
+) AS parent, (
+    SELECT left(title, 200) FROM memories
+    WHERE project_id = $1 AND session = s.id AND retired IS NULL ORDER BY seq + 0 DESC LIMIT 1
+) AS recorded
 FROM sessions s
 WHERE project_id = $1 AND ($2::text IS NULL OR id = $2) AND ($3::text IS NULL OR agent = $3)
+    AND ($6::text IS NULL OR starts_with(id, $6))
     AND (updated_at, id) < (coalesce((SELECT updated_at FROM sessions WHERE project_id = $1 AND id = $4), 'infinity'), $4)
 ORDER BY updated_at DESC, id DESC LIMIT $5;
 

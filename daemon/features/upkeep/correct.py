@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from cortex_memory.daemon.store import merge, read, succession
+from cortex_memory.daemon.store import merge, read, succession, validity
 from cortex_memory.daemon.store.filters import Filter
 from cortex_memory.daemon.store.write import Write
 from cortex_memory.protocol import limits
@@ -17,12 +17,14 @@ from cortex_memory.protocol.wire import explain
 
 
 async def edit(write: Write, memory: Memory, change: EditIn) -> Memory:
+    if change.live and memory.retired in ("superseded", "forgotten"):
+        raise Conflict(f"{memory.id} is {memory.retired}, so nothing was saved. Edit what holds now.")
     if change.revision != memory.revision:
         raise Conflict(
             f"{memory.id} is at revision {memory.revision}, not {change.revision}: it was changed after "
             "you read it, so nothing was saved. Read it again, and repeat your edit."
         )
-    values = change.model_dump(exclude_unset=True, exclude={"revision", "fields", "anchors"})
+    values = change.model_dump(exclude_unset=True, exclude={"revision", "live", "fields", "anchors"})
     if change.paths and memory.kind != "change":
         values["paths"], anchors = split_places(change.paths, change.anchors)
         if anchors:  # the page sends the same paths again, and knows nothing of their lines
@@ -67,6 +69,13 @@ async def restore(write: Write, memory: Memory, reason: str | None) -> Memory:
     """Undo the last retirement, or accept a proposal."""
     if memory.retired == "forgotten" and memory.superseded_by:
         return await write.amend(memory, "restored", reason, retired="superseded")
+    if memory.retired == "superseded" and (
+        later := await validity.ended_by(write.db, write.project.id, memory)
+    ):
+        raise Conflict(
+            f"{memory.id} was ended by the later fact {later.id}. If that was never true, forget it. "
+            "If this one holds again, record it anew."
+        )
     if not memory.superseded_by:
         action = "accepted" if memory.retired == "proposed" else "restored"
         return await write.amend(memory, action, reason, retired=None)

@@ -1,13 +1,19 @@
-// What the pages cannot do as plain HTML: edits through the API, live regions, search as you type, keys.
+// What the pages cannot do as plain HTML: live regions, search as you type, keys. forms.js makes the edits.
 
 const root = document.documentElement;
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const POLL_MS = 3000;
 const TYPING_MS = 120;
+const NO_DAEMON = "The daemon does not answer. Run cortex start.";
 
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
 // The daemon shows times, and reads the dates in filters, in the reader's zone.
-document.cookie = `cortex_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/ui; samesite=lax`;
+const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+document.cookie = `cortex_zone=${zone}; path=/ui; samesite=lax; max-age=31536000`;
+// The first page after signing in was made before the zone was known. Nothing of it has been drawn yet.
+if (root.dataset.zone && root.dataset.zone !== zone && document.cookie.includes(`cortex_zone=${zone}`)) {
+  location.reload();
+}
 
 // Fetch the page again and swap in its [data-live] regions. A newer call cancels an older one.
 let loading;
@@ -25,14 +31,16 @@ async function refresh() {
       all("a", region).find((link) => link.getAttribute("href") === focused)?.focus();
     }
   } catch (error) {
-    if (error.name !== "AbortError") complain(document, "The daemon does not answer. Run cortex start.");
+    if (error.name !== "AbortError") complain(document, NO_DAEMON);
     return;
   }
-  complain(document, "");
+  if (document.querySelector(".problem").textContent === NO_DAEMON) complain(document, "");
 }
 
 function complain(near, text) {
-  (near.querySelector(".problem") ?? document.querySelector(".problem")).textContent = text;
+  const notice = near.querySelector(".problem") ?? document.querySelector(".problem");
+  notice.textContent = text;
+  if (text) notice.scrollIntoView({ block: "nearest" });
 }
 
 function applyFilters(form) {
@@ -41,35 +49,10 @@ function applyFilters(form) {
   refresh();
 }
 
-// A form with data-call="route" is one POST to the API. data-type says how a field is sent.
-const READERS = { lines: (text) => text.split("\n").filter((line) => line.trim()), json: JSON.parse, text: String };
-
-async function call(form) {
-  const sent = {};
-  for (const { name, value, dataset } of all("[name]", form)) {
-    const holder = dataset.within ? (sent[dataset.within] ??= {}) : sent;
-    holder[name] = READERS[dataset.type ?? "text"](value);
-  }
-  const options = { method: "POST", body: JSON.stringify(sent), headers: { "Content-Type": "application/json" } };
-  const reply = await fetch(form.dataset.call, options).catch(() => null);
-  if (!reply) return complain(form, "The daemon does not answer. Run cortex start, then try again.");
-  const answer = await reply.json().catch(() => ({ detail: `The server answered ${reply.status}. Try again.` }));
-  if (!reply.ok) return complain(form, answer.detail);
-  if (form.dataset.then) location.assign(form.dataset.then + answer.id);
-  else location.reload();
-}
-
-document.addEventListener("submit", async (event) => {
-  const form = event.target;
-  if (form.matches(".filters")) {
-    event.preventDefault();
-    applyFilters(form);
-  } else if (form.dataset.call) {
-    event.preventDefault();
-    if (form.ariaBusy) return; // a second press would write twice
-    form.ariaBusy = "true";
-    await call(form).finally(() => (form.ariaBusy = null));
-  }
+document.addEventListener("submit", (event) => {
+  if (!event.target.matches(".filters")) return;
+  event.preventDefault();
+  applyFilters(event.target);
 });
 
 let typing;
@@ -89,10 +72,12 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 
+const STOPS = "a, input[type=checkbox]";
+
 function step(by) {
-  const rows = all("main .row").filter((row) => row.querySelector("a"));
+  const rows = all("main .row").filter((row) => row.querySelector(STOPS));
   const at = rows.indexOf(document.activeElement.closest(".row"));
-  rows[Math.max(0, Math.min(rows.length - 1, at + by))]?.querySelector("a").focus();
+  rows[Math.max(0, Math.min(rows.length - 1, at + by))]?.querySelector(STOPS).focus();
 }
 
 // An element with data-key="g-a" is pressed by g, then a. The focused row's own keys come first.
@@ -100,8 +85,11 @@ let prefix = "";
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || key === "Shift" || target.closest("dialog")) return;
-  if (target.matches("input, textarea, select")) {
-    if (key === "Escape") target.blur();
+  if (target.matches("input:not([type=checkbox]), textarea, select")) {
+    if (key === "Escape") {
+      event.preventDefault(); // or a search field would be emptied, above the hits for what it said
+      target.blur();
+    }
     if (key === "ArrowDown" && target.type === "search") step(1);
     return;
   }
@@ -125,6 +113,6 @@ async function poll() {
 }
 
 document.addEventListener("DOMContentLoaded", () => {
-  document.querySelector("[data-starts] a")?.focus();
+  document.querySelector(`[data-starts] :is(${STOPS})`)?.focus({ preventScroll: true });
   if (document.querySelector("[data-live=poll]")) setTimeout(poll, POLL_MS);
 });

@@ -1,8 +1,7 @@
-"""The views that list memories: activity, search and the decision log."""
+"""The views that list memories: activity and the decision log."""
 
 from collections import defaultdict
-from datetime import datetime
-from itertools import groupby
+from datetime import date
 from typing import get_args
 
 from fastapi import APIRouter
@@ -10,48 +9,43 @@ from fastapi.responses import HTMLResponse
 
 from cortex_memory.daemon.api.routes.following import list_claims
 from cortex_memory.daemon.api.routes.memories import list_items
-from cortex_memory.daemon.api.routes.search import search_memories
+from cortex_memory.daemon.features import browsing
+from cortex_memory.daemon.store.filters import Filter
+from cortex_memory.daemon.ui.filters import read_filters
 from cortex_memory.daemon.ui.pages import Visiting
+from cortex_memory.protocol.items import Item
 from cortex_memory.protocol.memories import Kind
-from cortex_memory.protocol.search import Listing, SearchIn
+from cortex_memory.protocol.search import Listing
 from cortex_memory.protocol.trails import Claim
 
 router = APIRouter()
+PAGE = 40
 
 
 @router.get("/activity")
 async def activity(visit: Visiting) -> HTMLResponse:
-    # Each prompt of a stored conversation is an episode: they would bury the rest.
-    kinds = visit.several("kind") or [kind for kind in get_args(Kind) if kind != "episode"]
-    ask = visit.request(Listing, "agent", "branch", "before", kind=kinds, limit=40)
-    page = await list_items(visit.reader, ask)
-    days = [
-        (day, list(rows))
-        for day, rows in groupby(page.memories, lambda m: m.at.astimezone(visit.zone).date())
-    ]
+    ask = visit.request(Listing, "status", "before", kind=visit.several("kind"))
+    filters = await read_filters(visit)
+    kinds = ask.kind or list(get_args(Kind))
+    if not ask.kind and not ask.status:
+        kinds.remove("episode")  # each prompt of a stored conversation is one: they would bury the rest
+    which = Filter(
+        kinds=kinds,
+        live=None if ask.status else True,
+        statuses=[ask.status] if ask.status else None,
+        agent=filters.value("agent"),
+        branch=None if filters.unbranched else filters.value("branch"),
+        branch_or_none=filters.value("branch"),
+    )
+    page = await browsing.activity(visit.reader.db, visit.reader.project.id, which, ask.before or None, PAGE)
+
+    days: dict[date, list[Item]] = defaultdict(list)
+    for item in page.memories:
+        days[browsing.active_at(item).astimezone(visit.zone).date()].append(item)
     holders: dict[str, list[Claim]] = defaultdict(list)
     for claim in (await list_claims(visit.reader)).claims:
         holders[claim.holder].append(claim)
-    return visit.page("activity", "Activity", days=days, next=page.next, holders=holders.values())
-
-
-@router.get("/search")
-async def search(visit: Visiting) -> HTMLResponse:
-    found = None
-    if "q" in visit.asked:
-        ask = visit.request(
-            SearchIn,
-            *("under", "branch", "agent"),
-            query=visit.asked["q"],
-            kinds=visit.several("kind"),
-            since=visit.moment("since", "00:00"),
-            until=visit.moment("until", "23:59:59.999999"),
-            now=datetime.now(visit.zone),
-            limit=25,
-            explain=True,
-        )
-        found = await search_memories(visit.reader, ask)
-    return visit.page("search", "Search", found=found)
+    return visit.page("activity", "Activity", page=page, days=days, filters=filters, holders=holders.values())
 
 
 @router.get("/decisions")

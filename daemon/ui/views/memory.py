@@ -8,43 +8,47 @@ from fastapi.responses import HTMLResponse
 from cortex_memory.daemon.api.routes.conversations import get_session
 from cortex_memory.daemon.api.routes.curation import neighbourhood
 from cortex_memory.daemon.api.routes.memories import get_item, get_revisions
+from cortex_memory.daemon.store import validity
 from cortex_memory.daemon.ui.pages import Visiting
 from cortex_memory.protocol.curation import Neighbourhood, editable
 from cortex_memory.protocol.errors import NotFound
+from cortex_memory.protocol.items import Item
 
 router = APIRouter()
+LINKS = 50
+OUTLINE_TOKENS = 600
 
 
 @router.get("/memories/{id}")
 async def memory_page(visit: Visiting, id: str) -> HTMLResponse:
-    memory, conversation = await get_item(visit.reader, id), None
-    around = await neighbourhood(visit.reader, memory.id, 1, 50)
-    others = {other.id: other for other in around.memories}
-    links = [
-        (label, others[target]) if source == memory.id else (f"{label} this", others[source])
-        for source, target, label in _edges(around)
-        if memory.id in (source, target)
-    ]
+    reader = visit.reader
+    memory = await get_item(reader, id)
+    around = await neighbourhood(reader, memory.id, 1, LINKS)
+    conversation = None
     if memory.session:
         with suppress(NotFound):  # storing conversations is opt-in
-            conversation = await get_session(visit.reader, memory.session, 600)
+            conversation = await get_session(reader, memory.session, OUTLINE_TOKENS)
     return visit.page(
         "memory",
         memory.title,
         m=memory,
-        links=links,
-        fields={name: value for name, value in editable(memory).items() if isinstance(value, str | list)},
-        revisions=(await get_revisions(visit.reader, memory.id)).revisions[:20],
+        links=_links(memory, around),
+        more_links=around.more,
+        successor=next((other for other in around.memories if other.id == memory.superseded_by), None),
+        ended_by=await validity.ended_by(reader.db, reader.project.id, memory),
+        fields=editable(memory),
+        revisions=(await get_revisions(reader, memory.id)).revisions,
         conversation=conversation,
     )
 
 
-def _edges(around: Neighbourhood) -> list[tuple[str, str, str]]:
-    """Links, and replacements, which read as `new replaces old`."""
-    known = {memory.id for memory in around.memories}
-    replaced = [
-        (m.superseded_by, m.id, "replaces")
-        for m in around.memories
-        if m.superseded_by and m.superseded_by in known
-    ]
-    return [*replaced, *((link.source, link.target, link.type) for link in around.links)]
+def _links(memory: Item, around: Neighbourhood) -> list[tuple[str, Item]]:
+    """Each neighbour, after words such as `reverts` or, the other way round, `reverts this`."""
+    others = {other.id: other for other in around.memories}
+    found = [("replaces", other) for other in around.memories if other.superseded_by == memory.id]
+    for link in around.links:
+        if link.source == memory.id and link.target in others:
+            found.append((link.type, others[link.target]))
+        elif link.target == memory.id and link.source in others:
+            found.append((f"{link.type} this", others[link.source]))
+    return found
