@@ -146,6 +146,7 @@ class Rule(Reply):
     memory: str
     files: list[str] = Field(description="The asked paths for which it holds.")
     forbid: list[str]
+    tie: Tie | None = Field(default=None, description="If it names lines or symbols.")
 
 
 class Evidence(Reply):

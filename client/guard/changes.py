@@ -28,7 +28,7 @@ def read_change(
     files = size = 0
     for path in sorted(paths, key=lambda path: (not is_guarded(path), not is_code(path), path)):
         if sort_of(path) == "ignored":
-            skipped[path] = "generated, vendored or a change log"
+            skipped[path] = "generated, vendored, a backup or a change log"
             continue
         if files >= most or size > _MOST_BYTES:
             skipped[path] = f"past the limit of {most} files or {_MOST_BYTES >> 20} MB"

@@ -3,13 +3,18 @@
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
 from cortex_memory.client.guard.fingerprints import Source, fingerprints_of, is_rewrapped
 
 NAME = re.compile(rb"[A-Za-z_\x80-\xff][\w\x80-\xff]*")
+# Words of the language. Nobody renames one, and no feature is known by one.
+KEYWORDS = frozenset(
+    b"True False None true false null nil undefined if elif else unless while for return raise throw new try "
+    b"except catch finally break continue and or not in is await defer".split()
+)
 _MOST_PAIRS = 20  # lines of one shape that are tried as the earlier form of a line
 _MOST_READINGS = 4
 _DEPTH = 4
@@ -62,6 +67,13 @@ class Edit:
             return [Edit(self.before, self.written, {})]
         others = ({new: old for new, old in self.renames.items() if new != but} for but in self.renames)
         return [Edit(self.before, self.written, renames) for renames in others]
+
+    def without_swaps(self, change: Sequence["Edit"]) -> "Edit":
+        """A name that is replaced in only one place of a change, as `md5` by `sha256`, is no rename."""
+        elsewhere = {new for other in change if other is not self for new in other.renames}
+        uses = Counter(NAME.findall(self.written.code)) if self.renames else Counter()
+        renames = {new: old for new, old in self.renames.items() if uses[new] > 1 or new in elsewhere}
+        return self if renames == self.renames else Edit(self.before, self.written, renames)
 
     @property
     def traces(self) -> set[int]:
@@ -135,7 +147,7 @@ def _renames(before: Source, after: Source) -> dict[bytes, bytes]:
         names = NAME.findall(line)
         for earlier in by_shape[_shape(line)][:_MOST_PAIRS]:
             pairs = {(new, old) for new, old in zip(names, earlier, strict=False) if new != old}
-            if not any(is_known(new) for new, _ in pairs):
+            if not any(is_known(new) or new in KEYWORDS or old in KEYWORDS for new, old in pairs):
                 for new, old in pairs:
                     votes[new][old] += 1
     return {new: olds.most_common(1)[0][0] for new, olds in votes.items()}

@@ -9,12 +9,14 @@ Sort = Literal["code", "config", "test", "prose", "ignored"]
 _IGNORED = re.compile(
     r"(?:[.-]lock(?:\.json|\.yaml|b)?|(?:^|/)go\.sum|\.min\.(?:js|css)|\.(?:js|css)\.map|\.snap|\.svg"
     r"|[._]pb2?\.\w+|[._]generated\.\w+)$"
+    r"|(?:\.orig|\.rej|\.bak|~)$"  # copies that patch, sed and editors leave. No code has moved there
     r"|(?:^|/)(?:node_modules|vendor|third_party|dist)/"
     r"|(?:^|/)(?:change(?:s|log)|history|news|release[-_]?notes)(?:\.(?:md|rst|txt|adoc|\d+))?$"
     r"|(?:^|/)(?:\.changeset|changelog\.d)/"
 )
 _TEXT = re.compile(r"(?i:\.(?:md|mdx|markdown|rst|txt|adoc|pod|po|\d))$|(?:^|/)[A-Z_-]+$")  # the last: README
 _MANUAL = re.compile(r"(?:^|/)(?:docs?|examples?)/")
+_PACKAGES = re.compile(r"(?<=src/main/).*/")  # as in src/main/java/com/example/, which holds no examples
 _TEST = re.compile(
     r"(?:^|/)(?:t|tests?|__tests__|spec|testdata|fixtures|e2e|benches)/"
     r"|(?:^|/)test_[^/]*$|(?:^|[/._])(?:tests?|spec)\.(?!ya?ml|in|txt|toml)\w+$"
@@ -27,8 +29,8 @@ _CONFIG = re.compile(
 
 @lru_cache(4096)
 def sort_of(path: str) -> Sort:
-    """`ignored` is what nobody writes by hand, and change logs."""
-    name = path.lower()
+    """`ignored` is what nobody writes by hand, backup copies and change logs."""
+    name = _PACKAGES.sub("", path.lower())
     if _IGNORED.search(name):
         return "ignored"
     if _TEST.search(name):

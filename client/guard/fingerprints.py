@@ -11,15 +11,21 @@ from zlib import crc32
 
 _HASH_FILES = re.compile(
     r"\.(?:pyi?|pyx|rb|p[lm]|\w*sh|ya?ml|toml|cfg|ini|conf|cmake|mk|am|ac|m4|r|exs?|jl|nix|tf|ps1)$"
+    r"|\.(?:rake|gemspec|ru|cr|nim|bzl|bazel|tcl|awk|coffee|gd|hcl|graphql|properties)$"
     r"|(?:^|/)(?:[^./]*|\.[^./]*|(?:makefile|dockerfile)[^/]*|cmakelists\.txt|requirements[^/]*)$"
 )
-_DASH_FILES = (".sql", ".lua", ".hs", ".elm")
 # A comment starts a line or follows a space. So "http://host" and "*/*" are code, with no need for a lexer.
 _HASH_COMMENT = re.compile(rb"#(?<!\S#).*")
-_DASH_COMMENT = re.compile(rb"--(?<!\S--).*")
 _SLASH_COMMENT = re.compile(rb"/(?<![^\s(){};,]/)(?:/.*|\*(?![\"'])(?s:.*?)(?:\*/|\Z))")
-_MARKUP_FILES = (".html", ".htm", ".xml")
-_MARKUP_COMMENT = rb"(?s)<!--.*?(?:-->|\Z)"
+_MARKUP_COMMENT = rb"<!--(?s:.*?)(?:-->|\Z)"
+_OTHER_COMMENTS = {
+    (".sql", ".lua", ".hs", ".elm"): rb"--(?<!\S--).*",
+    (".clj", ".cljs", ".cljc", ".el", ".lisp", ".scm", ".rkt"): rb";(?<!\S;).*",
+    (".erl", ".hrl"): rb"%(?<!\S%).*",
+    (".html", ".htm", ".xml"): _MARKUP_COMMENT,
+    (".vue", ".svelte", ".astro"): _MARKUP_COMMENT + b"|" + _SLASH_COMMENT.pattern,
+    (".php",): rb"#(?<!\S#)(?!\[).*|" + _SLASH_COMMENT.pattern,  # `#[` opens an attribute
+}
 _TRIPLE_QUOTED = rb'(?s)(""".*?"""|' + rb"'''.*?''')"
 _ONE_QUOTE = bytes.maketrans(b"'", b'"')
 _LAYOUT = b" \t\r\f{};,"
@@ -36,10 +42,9 @@ def _comment_pattern(path: str) -> re.Pattern[bytes]:
     name = path.lower()
     if _HASH_FILES.search(name):
         return _HASH_COMMENT
-    if name.endswith(_DASH_FILES):
-        return _DASH_COMMENT
-    if name.endswith(_MARKUP_FILES):
-        return re.compile(_MARKUP_COMMENT)
+    for endings, pattern in _OTHER_COMMENTS.items():
+        if name.endswith(endings):
+            return re.compile(pattern)
     return _SLASH_COMMENT
 
 
@@ -50,7 +55,7 @@ def uncommented(path: str, text: bytes) -> bytes:
 
 def uncommented_excerpt(path: str, text: bytes) -> bytes:
     """The same for some lines out of a file, which may begin in the middle of a block comment."""
-    if _comment_pattern(path) is _SLASH_COMMENT:
+    if _comment_pattern(path).pattern.endswith(_SLASH_COMMENT.pattern):
         head, closer, _ = text.partition(b"*/")
         closes_a_comment = closer and b"/*" not in head and not head.endswith((b'"', b"'", b"*"))
         if closes_a_comment or text.lstrip().startswith((b"* ", b"*\n")):

@@ -51,7 +51,7 @@ def judge(tree: Tree, edits: Sequence[Edit], evidence: Json, has: Callable[[str]
             found.path == other.path and found.evidence <= other.evidence for other in undone.values()
         ):
             undone.setdefault(found.memory, found)
-    broken = [found for rule in evidence["rules"] for found in _broken(edits, rule)]
+    broken = [found for rule in evidence["rules"] for found in _broken(tree, edits, rule)]
     touched = [found for found in _touched(tree, edits, evidence["risks"], has) if found.memory not in undone]
     return [*undone.values(), *broken, *touched]
 
@@ -69,7 +69,7 @@ def _undone(edits: Sequence[Edit], guarded: list[Json], has: Callable[[str], boo
             yield Found(kind, edit.path, line, commit["memory"], commit["sha"], undone.evidence)
 
 
-def _broken(edits: Sequence[Edit], rule: Json) -> Iterator[Found]:
+def _broken(tree: Tree, edits: Sequence[Edit], rule: Json) -> Iterator[Found]:
     for edit in edits:
         if edit.path not in rule["files"] or not is_code(edit.path):
             continue
@@ -77,7 +77,26 @@ def _broken(edits: Sequence[Edit], rule: Json) -> Iterator[Found]:
         for text in rule["forbid"]:
             for number, value in _new_lines_with(text.encode(), edit, edits):
                 lines[number] = Found("breaks-rule", edit.path, number, rule["memory"], None, {value}, text)
-        yield from (lines[number] for number in sorted(lines)[:_MOST_LINES_OF_A_RULE])
+        numbers = sorted(lines)
+        if numbers and rule.get("tie"):
+            numbers = _within_places(tree, rule["tie"], edit, numbers)
+        yield from (lines[number] for number in numbers[:_MOST_LINES_OF_A_RULE])
+
+
+def _within_places(tree: Tree, tie: Json, edit: Edit, numbers: list[int]) -> list[int]:
+    """A rule that names lines or symbols of this file holds only for those."""
+    from cortex_memory.client.guard import subjects
+    from cortex_memory.client.history.symbols import by_look
+
+    if not any(place.startswith(f"{edit.path}:") for place in tie["places"]):
+        return numbers
+    bounds = []
+    for subject in subjects.in_file(tree, tie, edit.path, edit.before, tree.has):
+        if subject.symbol and (lines := by_look(edit.written.text, subject.symbol)):
+            bounds.append((lines.start + 1, lines.stop))
+        else:
+            bounds += map(edit.written.numbers_of, subjects.spans(subject, edit.written))
+    return [number for number in numbers if any(first <= number <= last for first, last in bounds)]
 
 
 def _new_lines_with(text: bytes, edit: Edit, edits: Sequence[Edit]) -> Iterator[tuple[int, int]]:
@@ -110,7 +129,8 @@ def _touched(tree: Tree, edits: Sequence[Edit], risks: Json, has: Callable[[str]
     from cortex_memory.client.guard import subjects  # most edits have no risk near them, and load less
 
     names = subjects.Names(risks["renames"])
-    by_path = {edit.before.path: edit for edit in edits if edit.lost or edit.gained}
+    readings = [edit.without_swaps(edits) for edit in edits]
+    by_path = {edit.before.path: edit for edit in readings if edit.lost or edit.gained}
     for tie in risks["ties"]:
         if tie["revert"]:
             continue

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cortex_memory.client.guard.edits import NAME, Block, Edit
+from cortex_memory.client.guard.edits import KEYWORDS, NAME, Block, Edit
 from cortex_memory.client.guard.files import sort_of
 from cortex_memory.client.guard.fingerprints import tokens
 from cortex_memory.client.guard.hunks import Hunk, Site, locate
@@ -65,7 +65,10 @@ def undoing(edit: Edit, fix: Fix, change: Sequence[Edit]) -> Undoing | None:
     found = _Comparison(edit, fix, change)
     if found.goes_back() or found.drops():
         return found.undoing()
-    for reading in edit.other_readings if fix.stated else ():
+    # What looks like a rename may undo a swap of one name for another. Real renames take more than one line.
+    if not fix.stated and fix.commit_lines > 2:
+        return None
+    for reading in edit.other_readings:
         found = _Comparison(reading, fix, change)
         if found.goes_back():
             return found.undoing()
@@ -152,14 +155,13 @@ class _Comparison:
         for block in blocks:
             balance.update(after.fingerprints[index] for index in block.new if index not in after.prose)
             balance.subtract(before.fingerprints[index] for index in block.old if index not in before.prose)
+        # One `return None` in another file does not mean that the hunk has gone there.
+        moved = [value for value in hunk.added if any(value in other.gained for other in self.others)]
+        if len(moved) < MOST * len(hunk.added):
+            moved = []
         taken, restored = {}, []
         for place, (value, index) in enumerate(zip(hunk.added, found, strict=True)):
-            if (
-                index is not None
-                and balance[value] < 0
-                and value in self.changed
-                and not any(value in other.gained for other in self.others)
-            ):
+            if index is not None and balance[value] < 0 and value in self.changed and value not in moved:
                 balance[value] += 1
                 taken[place] = index
         for value in hunk.removed:
@@ -197,7 +199,7 @@ class _Comparison:
     def _removes_a_feature(self) -> bool:
         """The lines use a name that other code used too, and that the change removes from all of it."""
         own = Counter(name for index in self.taken for name in NAME.findall(self.edit.before.text_at(index)))
-        suspects = [name for name in own if not self.edit.after.has_name(name)]
+        suspects = [name for name in own if not _is_common(name) and not self.edit.after.has_name(name)]
         if not suspects:
             return False
         uses: Counter[bytes] = Counter()
@@ -220,6 +222,10 @@ class _Comparison:
             own = set(tokens(self.edit.before.text_at(index)))
             alike += any(2 * len(own & line) > len(own | line) for line in new_lines)
         return 2 * alike > len(self.taken)
+
+
+def _is_common(name: bytes) -> bool:
+    return name in KEYWORDS or name.endswith((b"Error", b"Exception"))
 
 
 def _is_in_place(hunk: Hunk, site: Site) -> bool:

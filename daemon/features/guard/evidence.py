@@ -1,7 +1,9 @@
 """What an edit is held against: guarded commits, rules and risks. The client has the code, and judges."""
 
 from collections import defaultdict
+from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
+from typing import Any
 
 from cortex_memory.daemon.features.guard import ties
 from cortex_memory.daemon.postgres.pool import Db
@@ -20,13 +22,15 @@ async def gather(db: Db, project_id: int, ask: EvidenceIn) -> Evidence:
     [written] = await db.fetch(SQL["written"], project_id, names, _WARNINGS, ask.head)
     return Evidence(
         guarded=[Guarded(**row) for row in guarded],
-        rules=_rules(written["rules"], files, names),
+        rules=await _rules(db, project_id, written["rules"], files, names),
         risks=await ties.of(db, project_id, written["risks"], only=ask.paths),
         knows_head=written["knows_head"],
     )
 
 
-def _rules(decisions: list[dict[str, list[str]]], files: list[str], names: list[str]) -> list[Rule]:
+async def _rules(
+    db: Db, project_id: int, decisions: list[dict[str, Any]], files: list[str], names: list[str]
+) -> list[Rule]:
     """A rule holds for its files, for all that is in its folders, and with no paths for every file."""
     under: dict[str, set[str]] = defaultdict(set)
     for file, name in zip(files, names, strict=True):
@@ -34,6 +38,20 @@ def _rules(decisions: list[dict[str, list[str]]], files: list[str], names: list[
             under[path].add(file)
     rules = []
     for decision in decisions:
-        if bound := {file for path in decision["paths"] or ["."] for file in under[path]}:
-            rules.append(Rule(memory=decision["id"], files=sorted(bound), forbid=decision["forbid"]))
+        bound: set[str] = set()
+        for path in decision["paths"] or ["."]:
+            bound |= under[path]
+            if "*" in path:
+                bound.update(file for file in files if _matches(file, path))
+        if not bound:
+            continue
+        rule = Rule(memory=decision["id"], files=sorted(bound), forbid=decision["forbid"])
+        if decision["has_places"]:
+            rule.tie = next(iter((await ties.of(db, project_id, [rule.memory])).ties), None)
+        rules.append(rule)
     return rules
+
+
+def _matches(file: str, pattern: str) -> bool:
+    """`src/**/*.py` also stands for the files directly in `src`."""
+    return fnmatchcase(file, pattern) or fnmatchcase(file, pattern.replace("**/", ""))

@@ -41,7 +41,10 @@ FROM touched, LATERAL (
 -- Each inner query says just what its index does, so that no statistics are needed to choose that.
 SELECT
     ARRAY(
-        SELECT jsonb_build_object('id', id, 'paths', paths, 'forbid', fields -> 'forbid') FROM (
+        SELECT jsonb_build_object(
+            'id', id, 'paths', paths, 'forbid', fields -> 'forbid',
+            'has_places', EXISTS (SELECT FROM anchors WHERE project_id = $1 AND memory_id = rule.id AND type = 'lines')
+        ) FROM (
             SELECT * FROM memories WHERE project_id = $1 AND jsonb_typeof(fields -> 'forbid') = 'array' OFFSET 0
         ) rule
         WHERE status = 'active' ORDER BY at DESC, id

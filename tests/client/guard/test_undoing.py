@@ -88,9 +88,29 @@ def test_a_known_fix_is_also_undone_in_other_words():
     assert undoes(CHECKED, CHECKED.replace("wait, strict=True", "2 * wait"), stated=True)
 
 
-def test_swapping_one_function_for_another_is_a_rename_unless_a_fix_did_it():
-    fixed = BROKEN.replace("connect(", "connect_safely(")
-    assert (undoes(fixed, BROKEN), undoes(fixed, BROKEN, stated=True)) == (False, True)
+def test_swapping_a_name_back_undoes_a_swap_but_no_rename():
+    assert undoes(BROKEN.replace("connect(", "connect_safely("), BROKEN)
+    assert not undoes(BROKEN.replace("link", "line"), BROKEN)
+
+
+def test_a_flipped_constant_is_no_rename():
+    unchecked = BROKEN.replace("host)", "host, verify=False)").replace("address)", "address, verify=False)")
+    assert undoes(unchecked.replace("False", "True"), unchecked, broken=unchecked)
+
+
+def test_a_common_line_in_another_file_is_no_move():
+    fixed = BROKEN.replace(
+        "    wait = 10\n", "    if socket.is_closed():\n        return None\n    wait = 10\n"
+    )
+    assert undoes(fixed, BROKEN, elsewhere="def nothing():\n    return None\n")
+
+
+@pytest.mark.parametrize(
+    ("path", "comment"),
+    [("a.rake", "# x"), ("a.php", "# x"), ("a.php", "/* x */"), ("a.vue", "<!-- x -->"), ("a.clj", ";; x")],
+)
+def test_each_language_has_its_own_comments(path, comment):
+    assert Source(path, f"go\n{comment}\nstop {comment}\n".encode()).lines == [b"go", b"stop"]
 
 
 def test_deleting_a_small_feature_undoes_nothing():

@@ -74,6 +74,27 @@ def test_a_fix_is_guarded_in_its_renamed_file(repo, workspace, fix):
     assert found(workspace) == []
 
 
+def test_a_backup_copy_hides_no_undo(repo, workspace, fix):
+    repo.write("net.py.orig", GUARDED)
+    repo.write("net.py", BROKEN)
+    assert found(workspace) == [("undoes-fix", "net.py", 3)]
+
+
+def test_two_fixes_are_undone_at_once_and_a_java_package_is_no_example(repo, workspace):
+    texts = {
+        "src/main/java/com/example/A.java": "int a() {\n  open();\n%s  return 1;\n}\n",
+        "b.js": "function b() {\n  load();\n%s  return 2;\n}\n",
+    }
+    broken = {path: text % "" for path, text in texts.items()}
+    repo.commit("Start", broken)
+    for n, (path, text) in enumerate(texts.items()):
+        repo.commit("Check first", {path: text % f"  if (bad{n}) throw new Error();\n"})
+    operations.sync(workspace)
+    for path, text in broken.items():
+        repo.write(path, text)
+    assert sorted(found(workspace)) == [("undoes-fix", path, 3) for path in sorted(texts)]
+
+
 def test_a_fix_that_is_not_in_this_checkout_is_not_named(repo, workspace, fix):
     repo.commit("Fix it again, by taking that out", {"net.py": BROKEN})
     operations.sync(workspace)
@@ -123,6 +144,17 @@ def test_a_rule_holds_for_new_code_under_its_paths_while_it_is_live(cli, repo, w
 
 
 @pytest.mark.parametrize(
+    ("place", "lines"),
+    [("net.py:fetch", [15]), ("net.py:1-8", [6]), ("**/*.py", [6, 15]), ("web/**/*.py", [])],
+)
+def test_a_rule_may_name_a_symbol_some_lines_or_a_pattern(repo, workspace, fix, place, lines):
+    operations.remember(workspace, "decision", title="No printing", forbid=["print("], paths=[place])
+    text = GUARDED.replace("    socket.write", "    print(1)\n    socket.write")
+    repo.write("net.py", text.replace("    return link", "    print(2)\n    return link"))
+    assert found(workspace) == [("breaks-rule", "net.py", line) for line in lines]
+
+
+@pytest.mark.parametrize(
     ("title", "place"), [("Slow", "net.py:12-14"), ("Slow", "net.py:fetch"), ("`fetch` is slow", "net.py")]
 )
 def test_a_risk_is_touched_only_by_a_real_change_to_its_lines(repo, workspace, fix, title, place):
@@ -133,6 +165,8 @@ def test_a_risk_is_touched_only_by_a_real_change_to_its_lines(repo, workspace, f
     assert found(workspace) == []
     repo.write("net.py", moved.replace("    wait = 30\n", "    link.open()\n    wait = 30\n"))
     assert found(workspace) == [("touches-risk", "net.py", 14)]
+    repo.write("net.py", moved.replace("dial(", "dial_later("))
+    assert found(workspace) == [("touches-risk", "net.py", 13)]
 
 
 def test_a_change_s_risk_is_about_the_lines_that_it_wrote(repo, workspace):
