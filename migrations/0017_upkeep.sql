@@ -12,3 +12,9 @@ CREATE TABLE dry_runs (
     reach bigint[] NOT NULL,
     PRIMARY KEY (project_id, digest)
 );
+
+-- A key has one memory that nothing supersedes. Several of its earlier ones may have the same successor.
+DROP INDEX memories_by_key;
+CREATE UNIQUE INDEX memories_by_key ON memories (
+    project_id, key, kind, (CASE WHEN superseded_by IS NOT NULL THEN id END)
+) NULLS NOT DISTINCT;

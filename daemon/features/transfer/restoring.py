@@ -30,8 +30,6 @@ _IN_PARTS = (
 )
 
 Values = dict[str, Any]
-# A key has one memory that nothing supersedes, and one before each of those that have it.
-Place = tuple[str, str, str | None]
 
 
 class WasPurged(Invalid):
@@ -168,14 +166,19 @@ async def _new_injections(write: Write, rows: list[Values]) -> list[Values]:
 
 @dataclass
 class _Batch:
-    """The memories that share an id or a key with those coming in, as they stand so far."""
+    """The memories that share an id or a key with those coming in, or succeed them, as they stand so far."""
 
     by_id: dict[str, Memory] = field(default_factory=dict)
-    by_place: dict[Place, Memory] = field(default_factory=dict)
+    # By kind and key, the one memory that nothing supersedes.
+    holders: dict[tuple[str, str], Memory] = field(default_factory=dict)
     earlier: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     steps: list[Step] = field(default_factory=list)
 
     def add(self, new: Memory) -> None:
+        if self._succeeds_itself(new):
+            # There B replaced A, and here A replaced B. To take both would leave neither.
+            retired = "forgotten" if new.retired == "forgotten" else None
+            new = new.model_copy(update={"retired": retired, "superseded_by": None, "valid_to": None})
         here = self.by_id.get(new.id)
         if not here:
             return self._put(new)
@@ -192,28 +195,29 @@ class _Batch:
         return None
 
     def know(self, memory: Memory) -> None:
-        if before := self.by_id.get(memory.id):
-            self.by_place.pop(_place(before), None)
-        self.by_id[memory.id] = self.by_place[_place(memory)] = memory
+        before = self.by_id.get(memory.id)
+        if before and not before.superseded_by:
+            del self.holders[before.kind, before.key]
+        self.by_id[memory.id] = memory
+        if not memory.superseded_by:
+            self.holders[memory.kind, memory.key] = memory
+
+    def _succeeds_itself(self, memory: Memory) -> bool:
+        successor, seen = memory.superseded_by, {memory.id}
+        while successor in self.by_id and successor not in seen:
+            seen.add(successor)
+            successor = self.by_id[successor].superseded_by
+        return successor == memory.id
 
     def _put(self, memory: Memory) -> None:
         """Of two memories under one key, the lesser joins the history of the other."""
-        rival = self.by_place.get(_place(memory))
-        if rival and rival.id != memory.id:
-            if memory.superseded_by or _precedence(rival) >= _precedence(memory):
-                memory = self._behind(memory, rival)
+        rival = self.holders.get((memory.kind, memory.key))
+        if rival and rival.id != memory.id and not memory.superseded_by:
+            if _precedence(rival) >= _precedence(memory):
+                memory = _behind(memory, rival)
             else:
-                self._step(self._behind(rival, memory), "superseded")
+                self._step(_behind(rival, memory), "superseded")
         self._step(memory, "imported")
-
-    def _behind(self, loser: Memory, winner: Memory) -> Memory:
-        last, seen = winner.id, {winner.id, loser.id}
-        while (older := self.by_place.get((loser.kind, loser.key, last))) and older.id not in seen:
-            last = older.id
-            seen.add(last)
-        retired = loser.retired if loser.retired in ("forgotten", "proposed") else "superseded"
-        valid_to = loser.valid_to or max(winner.at, loser.at)
-        return loser.model_copy(update={"retired": retired, "superseded_by": last, "valid_to": valid_to})
 
     def _step(self, memory: Memory, action: str) -> None:
         before = self.by_id.get(memory.id)
@@ -222,8 +226,10 @@ class _Batch:
             self.know(memory)
 
 
-def _place(memory: Memory) -> Place:
-    return memory.kind, memory.key, memory.superseded_by
+def _behind(loser: Memory, winner: Memory) -> Memory:
+    retired = loser.retired if loser.retired in ("forgotten", "proposed") else "superseded"
+    valid_to = loser.valid_to or max(winner.at, loser.at)
+    return loser.model_copy(update={"retired": retired, "superseded_by": winner.id, "valid_to": valid_to})
 
 
 def _precedence(memory: Memory) -> tuple[Any, ...]:
@@ -251,7 +257,8 @@ def _mark_of_row(row: Values) -> str:
 async def _load(write: Write, memories: Sequence[Memory]) -> _Batch:
     db, project_id, batch = write.db, write.project.id, _Batch()
     keys, ids = [memory.key for memory in memories], [memory.id for memory in memories]
-    related = [row["id"] for row in await db.fetch(SQL["related"], project_id, keys, ids)]
+    successors = [memory.superseded_by for memory in memories if memory.superseded_by]
+    related = [row["id"] for row in await db.fetch(SQL["related"], project_id, keys, ids, successors)]
     for memory in await read.by_ids(db, project_id, related, diff=True):
         batch.know(memory)
     for row in await db.fetch(SQL["earlier"], project_id, ids):

@@ -1,5 +1,13 @@
 -- name: related
-SELECT id FROM memories WHERE project_id = $1 AND key = ANY($2) UNION SELECT unnest($3::text[]) COLLATE "C";
+-- Those with the keys $2, those with the ids $3, and $4 with their successors.
+WITH RECURSIVE successors (id) AS (
+    SELECT unnest($4::text[]) COLLATE "C"
+    UNION SELECT (SELECT superseded_by FROM memories WHERE project_id = $1 AND id = successors.id) COLLATE "C"
+    FROM successors
+)
+SELECT id FROM memories WHERE project_id = $1 AND key = ANY($2)
+UNION SELECT unnest($3::text[]) COLLATE "C"
+UNION SELECT id FROM successors WHERE id IS NOT NULL;
 
 -- name: earlier
 SELECT * FROM revisions WHERE project_id = $1 AND memory_id = ANY($2);
