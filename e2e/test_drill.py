@@ -1,5 +1,6 @@
 import itertools
 import json
+import math
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -14,15 +15,16 @@ WRITERS = 16
 PATIENCE = 300
 
 
-@pytest.mark.timeout(3600)
-@pytest.mark.parametrize(("writes", "faults"), [(400, 8), pytest.param(10_000, 56, marks=pytest.mark.full)])
+@pytest.mark.timeout(4 * 3600)
+@pytest.mark.parametrize(("writes", "faults"), [(400, 8), pytest.param(100_000, 200, marks=pytest.mark.full)])
 def test_nothing_is_lost_or_doubled(tmp_path, writes, faults):
     with Site() as site, ThreadPoolExecutor(WRITERS + 1) as threads:
-        users, started = Users(site.open(tmp_path)), time.monotonic()
+        site.open(tmp_path, megabytes=768 + writes // 50)
+        users, started = Users(site), time.monotonic()
         try:
             subscriber = threads.submit(users.subscribe)
             writers = [threads.submit(users.write, number) for number in range(WRITERS)]
-            break_things(site, users, writers, faults, between=-(-writes // faults))
+            break_things(site, users, writers, faults, between=math.ceil(writes / faults))
             users.enough.set()
             for writer in writers:
                 writer.result(PATIENCE)
@@ -34,8 +36,10 @@ def test_nothing_is_lost_or_doubled(tmp_path, writes, faults):
     assert len(users.acknowledged) >= writes
     if site.own_disk:  # a full disk has an error of its own, which a file size limit lacks
         assert set(users.refusals) == {"unavailable"}, "clients spool a write only on this error"
+    single = len(list(filter(None, users.acknowledged.values())))
     print(
-        f"\n{len(users.acknowledged)} writes, {faults} faults, {users.refusals.total()} retries, "
+        f"\n{len(users.acknowledged)} writes ({single} single), {faults} faults, "
+        f"{users.refusals.total()} retries, "
         f"{len(users.heard)} events, {time.monotonic() - started:.0f} s, own disk: {site.own_disk}"
     )
 
@@ -52,29 +56,31 @@ def break_things(site, users, writers, count, between):
     kinds, seeded = site.faults(), random.Random(7)
     rounds = (fault for _ in itertools.count() for fault in seeded.sample(kinds, len(kinds)))
     more_writes()
-    for fault in itertools.islice(rounds, count):
+    for number, fault in enumerate(itertools.islice(rounds, count), 1):
+        print(f"{time.strftime('%X')} fault {number}, {fault.__name__}, at {len(users.acknowledged)} writes")
         with fault():
             more_writes()
 
 
 def check_store(site, users):
-    stored = fetch_value(site.dsn, "SELECT json_object_agg(id, title) FROM memories WHERE revision = 1")
-    assert json.loads(stored) == users.acknowledged
-    assert len(set(users.acknowledged.values())) == len(users.acknowledged)
+    query = "SELECT json_object_agg(id, title) FROM memories WHERE revision = 1"
+    stored = json.loads(fetch_value(site.dsn, query))
+    assert sorted(stored.values()) == sorted(users.acknowledged)
+    assert all(stored[id] == title for title, id in users.acknowledged.items() if id)
     wait_until(
         lambda: not fetch_value(site.dsn, "SELECT count(*) FROM passages WHERE vector IS NULL"), PATIENCE
     )
     for home in site.homes:
         with home.client(PROJECT) as cortex:
             assert cortex.status().memories == len(users.acknowledged)
-            for id, title in random.Random(7).sample(sorted(users.acknowledged.items()), 20):
+            for id, title in random.Random(7).sample(sorted(stored.items()), 20):
                 assert id in [hit.id for hit in cortex.search(title).hits]
 
 
 def check_events(site, users, subscriber):
     with site.homes[0].client(PROJECT) as cortex:
         users.write_once(cortex, "the last", change=True)
-        feed = [(event.seq, event.id) for event in cortex.events()]
-    assert sorted(id for _, id in feed) == sorted(users.changes)
+        feed = [(event.seq, event.what) for event in cortex.events()]
+    assert sorted(title for _, title in feed) == sorted(users.changes)
     wait_until(lambda: feed[-1] in users.heard[-1:] or (subscriber.done() and subscriber.result()), PATIENCE)
     assert users.heard == feed

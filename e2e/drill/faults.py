@@ -49,10 +49,10 @@ class _Embed(http.server.BaseHTTPRequestHandler):
 class Site(contextlib.ExitStack):
     """The first daemon keeps the embedded store. Each fault is a context, and ends when that does."""
 
-    def open(self, folder):
+    def open(self, folder, megabytes):
         self.disk = folder / "disk"
         self.disk.mkdir()
-        mount = ["mount", "-t", "tmpfs", "-o", "size=768m", "drill", self.disk]
+        mount = ["mount", "-t", "tmpfs", "-o", f"size={megabytes}m", "drill", self.disk]
         self.own_disk = os.geteuid() == 0 and subprocess.run(mount, capture_output=True).returncode == 0
         if self.own_disk:
             self.callback(subprocess.run, ["umount", "--lazy", self.disk], check=True)
@@ -64,7 +64,6 @@ class Site(contextlib.ExitStack):
         self.homes = first, self.enter_context(Home(folder / "second", dsn=self.dsn, **shared))
         for home in self.homes:
             launcher.start_daemon(home.settings)
-        return self
 
     def faults(self):
         return [

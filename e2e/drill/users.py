@@ -12,8 +12,11 @@ import redis
 
 from cortex_memory.protocol.errors import CortexError, Unavailable
 from cortex_memory.protocol.events import channel
+from tests.filling import lines
 
 PROJECT = "drill"
+IMPORTERS = 2  # of the writers, those who send their writes as lines of an import
+LINES = 40
 
 
 def word(writer, number):
@@ -21,13 +24,20 @@ def word(writer, number):
     return f"{writer:02}{number:06}".translate(str.maketrans("0123456789", "bcfghjkmpq"))
 
 
+def draft(title, change):
+    sha = hashlib.sha1(title.encode()).hexdigest()
+    if change:
+        return {"kind": "change", "repository": "shop", "sha": sha, "what": title, "files": ["pay.py"]}
+    return {"kind": "knowledge", "title": title, "body": f"Learnt at {sha}.", "request_id": title}
+
+
 class Users:
     def __init__(self, site):
         self.site = site
-        self.acknowledged = {}  # title by id
-        self.changes = set()
+        self.acknowledged = {}  # by title, the id in the reply. An import names none
+        self.changes = set()  # titles
         self.refusals = Counter()
-        self.heard = []  # (seq, id)
+        self.heard = []  # (seq, title)
         self.enough, self.over = threading.Event(), threading.Event()
 
     def write(self, writer):
@@ -37,20 +47,27 @@ class Users:
             for number in itertools.takewhile(lambda _: not self.enough.is_set(), itertools.count()):
                 while not self.over.is_set():
                     try:
-                        self.write_once(choose((first, second)), word(writer, number), change=number % 2)
+                        cortex = choose((first, second))
+                        if writer < IMPORTERS:
+                            self.import_once(cortex, writer, range(number * LINES, (number + 1) * LINES))
+                        else:
+                            self.write_once(cortex, word(writer, number), change=number % 2)
                         break
                     except CortexError as error:
                         self.refusals[error.code] += 1
                         self.over.wait(0.2)
 
     def write_once(self, cortex, title, change):
-        sha = hashlib.sha1(title.encode()).hexdigest()
+        self.acknowledged[title] = cortex.write(**draft(title, change)).id
         if change:
-            memory = cortex.register_change(repository="shop", sha=sha, what=title, files=["pay.py"])
-            self.changes.add(memory.id)
-        else:
-            memory = cortex.write("knowledge", title=title, body=f"Learnt at {sha}.", request_id=title)
-        self.acknowledged[memory.id] = title
+            self.changes.add(title)
+
+    def import_once(self, cortex, writer, numbers):
+        drafts = {word(writer, number): draft(word(writer, number), number % 2) for number in numbers}
+        reply = cortex.import_lines(lines(*drafts.values()))
+        assert reply.stored == len(drafts), reply.refused
+        self.acknowledged.update(dict.fromkeys(drafts))
+        self.changes.update(title for title in drafts if drafts[title]["kind"] == "change")
 
     def subscribe(self):
         """On each connection: subscribe, catch up over HTTP, then listen. It never polls."""
@@ -66,10 +83,10 @@ class Users:
                 match feed.get_message(timeout=0.2):
                     case {"type": "subscribe"}:
                         for event in cortex.events(after=self._last_seq()):
-                            self.heard.append((event.seq, event.id))
+                            self.heard.append((event.seq, event.what))
                     case {"type": "message", "data": data}:
                         if (event := json.loads(data))["seq"] > self._last_seq():
-                            self.heard.append((event["seq"], event["id"]))
+                            self.heard.append((event["seq"], event["what"]))
 
     def _last_seq(self):
         return self.heard[-1][0] if self.heard else 0
