@@ -2,9 +2,11 @@
 
 import io
 import json
-import random
+import subprocess
+import sys
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -15,70 +17,21 @@ from cortex_memory.client.importers.jsonl import Report
 from cortex_memory.daemon.text import citations, dates
 from cortex_memory.protocol.conversations import Citation, MessagesIn
 from cortex_memory.protocol.errors import Invalid
+from e2e.fuzzing.damage import damaged_lines, damaged_texts
+from e2e.fuzzing.targets import TARGETS
 from tests import servers, transcripts
 from tests.daemons import Daemon, database
 from tests.filling import export, fill, lines
 from tests.repos import Repo
 
-ODD_VALUES = [
-    *(
-        None,
-        True,
-        0,
-        -1,
-        2**31,
-        2**64,
-        1e308,
-        float("nan"),
-        "",
-        " ",
-        "\0",
-        "\ud83d",
-        "x" * 3000,
-        "m_1",
-        "memory",
-    ),
-    *("0001-01-01T00:00:00+23:59", "9999-12-31", "2026-01-01T00:00:00+23:00", "1900-01-01"),
-    *([], [None], [[]], ["a", 1], {}, {"\0": "\ud83d"}, {"a": float("inf")}),
-]
-ODD_TEXTS = [
-    *"\n\r\0\\\"'#:|>[]{}(-\t\u2028\u0130\u0663",
-    "---\n",
-    "@@ -1 +1 @@",
-    "9" * 5000,
-    "\\U",
-    "!!",
-    "\ufeff",
-]
 
-
-def damaged_texts(text, count=400):
-    rng = random.Random(text)
-    for _ in range(count):
-        result = text
-        for _ in range(rng.randint(1, 4)):
-            at = rng.randrange(len(result) + 1)
-            result = (
-                result[:at]
-                + rng.choice(ODD_TEXTS) * rng.choice([0, 1, 1, 3])
-                + result[at + rng.randrange(8) :]
-            )
-        yield result
-
-
-def damaged(value, rng):
-    """`value` with one part, at any depth, replaced by an odd one."""
-    if not isinstance(value, dict | list) or not value or rng.random() < 0.1:
-        return rng.choice(ODD_VALUES)
-    copy = value.copy()
-    place = rng.choice(list(copy) if isinstance(copy, dict) else range(len(copy)))
-    copy[place] = damaged(copy[place], rng)
-    return copy
-
-
-def damaged_lines(records, count):
-    rng = random.Random(1)
-    return lines(*(damaged(rng.choice(records), rng) for _ in range(count)))
+@pytest.mark.timeout(1800)
+@pytest.mark.parametrize("rounds", [1, pytest.param(20, marks=pytest.mark.full)])
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_parser_stays_within_its_time_and_memory(target, rounds):
+    command = [sys.executable, "-m", "e2e.fuzzing.capped", target, str(rounds)]
+    done = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.fixture

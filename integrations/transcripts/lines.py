@@ -108,5 +108,7 @@ def without_tags(text: str, tags: Sequence[str]) -> str:
 
 def inside(root: Path, cwd: str, path: str) -> str:
     """A file's path from the top of the repository. Empty if it lies outside."""
+    if "\0" in path:  # no file has such a name, and asking for one raises
+        return ""
     full = Path(os.path.realpath(Path(cwd, path)))
     return full.relative_to(root).as_posix() if path and full.is_relative_to(root) else ""

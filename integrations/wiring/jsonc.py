@@ -26,7 +26,12 @@ class _Item:
 @lru_cache(maxsize=16)  # the parser is slow, and a plan reads each text several times
 def loads(text: str) -> Any:
     """The file's value, not to be changed. A file of only blanks and comments holds an empty object."""
-    return {} if _skip(text, 0) == len(text) else json5.loads(text, allow_duplicate_keys=False)
+    if _skip(text, 0) == len(text):
+        return {}
+    try:
+        return json5.loads(text, allow_duplicate_keys=False)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
 
 
 def patch(text: str, new: dict[str, Any]) -> str:

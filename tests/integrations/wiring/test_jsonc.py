@@ -53,3 +53,8 @@ def test_a_comment_stays_beside_its_member():
 
 def test_a_comment_outlives_the_last_member():
     assert "// mine" in jsonc.patch('{\n  // mine\n  "a": 1\n}', {})
+
+
+def test_nesting_past_what_the_parser_can_take_is_refused():
+    with pytest.raises(ValueError, match="nested too deeply"):
+        jsonc.loads("[" * 500)

@@ -1,0 +1,1 @@
+"""Seeded damage to good input, for the parsers that Cortex wrote itself."""
