@@ -125,6 +125,27 @@ def test_copies_that_drift_apart_lose_no_standing_words(daemon, steps):
             assert len(there.memories().memories) == bool(expected)
 
 
+def test_two_memories_of_one_key_may_have_one_successor(cortex):
+    heir = cortex.write("knowledge", key="ports", title="Ask for a free port")
+    olds = []
+    for title in ("Use port 8000", "Use port 9000"):
+        olds.append(cortex.write("knowledge", key="port", title=title).id)
+        cortex.supersede(old=olds[-1:], by=heir.id)
+    before = export(cortex)
+    assert not cortex.import_lines(before).refused and export(cortex) == before
+    assert [cortex.memory(id).superseded_by for id in olds] == [heir.id, heir.id]
+
+
+def test_an_export_from_before_a_reversal_does_not_retire_both_sides(cortex):
+    npm, pnpm = (cortex.write("decision", title=title).id for title in ("Use npm", "Use pnpm"))
+    cortex.supersede(old=[npm], by=pnpm)
+    earlier = export(cortex)
+    cortex.supersede(old=[npm], by=pnpm, undo=True)
+    cortex.supersede(old=[pnpm], by=npm)
+    cortex.import_lines(earlier)
+    assert [memory.id for memory in cortex.memories().memories] == [npm]
+
+
 def test_records_are_redacted(cortex):
     fact = {"id": "m_2", "kind": "fact", "subject": "db", "predicate": "password", "object": "hunter2Xy9z"}
     revision = {"record": "revision", "memory_id": "m_1", "revision": 1, "title": KEY, "body": ""}
