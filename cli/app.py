@@ -27,6 +27,7 @@ EVERYDAY = {
     "remember": "recording",
     "review": "finding",
     "inbox": "curating",
+    "share": "sharing",
     "stats": "guard",
     "ui": "finding",
     "agent": "agent",

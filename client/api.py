@@ -8,7 +8,17 @@ from datetime import datetime
 from typing import IO, Any, Literal, TypeVar
 
 from cortex_memory.client.connection import Connection, parse, segment
-from cortex_memory.protocol import conversations, curation, documents, facts, guard, limits, teams, trails
+from cortex_memory.protocol import (
+    conversations,
+    curation,
+    documents,
+    facts,
+    guard,
+    limits,
+    sharing,
+    teams,
+    trails,
+)
 from cortex_memory.protocol.drafts import DRAFTS, AnyDraft
 from cortex_memory.protocol.errors import (
     Unavailable,
@@ -215,6 +225,27 @@ class Api(Cortex):
 
     def reflect(self, dry_run: bool = False) -> curation.Reflection:
         return self.post("/reflect", {"dry_run": dry_run}, curation.Reflection)
+
+    # Sharing through git. The first sync may carry thousands of records, so these have no deadline.
+
+    def outgoing(self, sender: sharing.Sender, preview: bool = False) -> sharing.Outgoing:
+        ask = sharing.OutgoingIn(sender=sender, preview=preview)
+        return self.post("/sharing/outgoing", ask, sharing.Outgoing, timeout=None)
+
+    def deliver(
+        self, sender: sharing.Sender, lines: list[str], anew: bool, tip: str | None
+    ) -> sharing.Arrived:
+        ask = sharing.ArrivalsIn(sender=sender, lines=lines, anew=anew, tip=tip)
+        return self.post("/sharing/arrivals", ask, sharing.Arrived, timeout=None)
+
+    def send_again(self) -> None:
+        self.send("/sharing/again", {})
+
+    def offers(self, limit: int | None = None) -> sharing.Offers:
+        return self.get("/offers", sharing.Offers, limit=limit)
+
+    def decide(self, id: str, action: sharing.Action) -> sharing.Offer:
+        return self.post("/offers", parse(sharing.DecideIn, id=id, action=action), sharing.Offer)
 
     # Facts
 

@@ -20,7 +20,7 @@ from cortex_memory.protocol import limits
 from cortex_memory.protocol.errors import Invalid, TooLarge
 from cortex_memory.protocol.redaction import MASK, clean, holds_credential, storable
 
-PROTOCOL = 6  # raised when a client needs something that an older daemon lacks
+PROTOCOL = 7  # raised when a client needs something that an older daemon lacks
 PROTOCOL_HEADER = "Cortex-Protocol"
 PROJECT_NAME = r"^[A-Za-z0-9_][A-Za-z0-9._-]{0,99}$"
 LOCAL_TIME = {"local_time": True}  # validation context: a time with no offset is in this machine's zone

@@ -5,12 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
+from cortex_memory.cli.commands import sharing
 from cortex_memory.cli.shared import Json, Project, warn
 from cortex_memory.client import operations, remembering
 from cortex_memory.client.git.commits import find_reverts
 from cortex_memory.client.guard import background
 from cortex_memory.client.history import surveying
 from cortex_memory.client.history.sync import catch_up, catch_up_with_history
+from cortex_memory.client.sharing.exchange import exchange_if_shared
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.errors import Invalid, Unavailable
 from cortex_memory.protocol.limits import MEMORY_BYTES
@@ -97,7 +99,7 @@ def sync(hook: Annotated[str | None, typer.Option(hidden=True)] = None) -> None:
     """Catch up with new and rewritten commits.
 
     Reasons move to amended, rebased and squashed commits, and to renamed files. It returns once the guard
-    knows all of the history.
+    knows all of the history. Where memories are shared, it also sends and receives them.
     """
     with Workspace.open(start=not hook) as workspace:
         if hook == background.HOOK_NAME:
@@ -112,11 +114,14 @@ def sync(hook: Annotated[str | None, typer.Option(hidden=True)] = None) -> None:
             surveying.survey_main_line(workspace)
             return
         report = operations.sync(workspace)
+        shared = exchange_if_shared(workspace)
         surveying.survey(workspace)
     print(
         f"Followed {report.followed:,} memories to rewritten commits; imported {report.imported:,} commits."
     )
     warn(f"Refused {refusal}" for refusal in report.refused)
+    if shared:
+        sharing.tell(shared)
 
 
 def scope(project: str | None, personal: bool) -> Workspace:

@@ -1,22 +1,25 @@
 """Running the daemon, and switching the hooks."""
 
 import json
+from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
 
 from cortex_memory.cli.shared import Json, Project, warn
 from cortex_memory.client import launcher
+from cortex_memory.client.sharing import exchange, remote
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.daemon.postgres import cluster
 from cortex_memory.home.capture import Capture, switch
 from cortex_memory.home.settings import Settings, load_settings
 from cortex_memory.home.spool import Spool
-from cortex_memory.protocol.errors import Invalid
+from cortex_memory.protocol.errors import Forbidden, Invalid
 from cortex_memory.protocol.health import VERSION
 from cortex_memory.protocol.memories import SetAside
-from cortex_memory.protocol.render import upkeep
+from cortex_memory.protocol.render import sharing, upkeep
 from cortex_memory.protocol.render.text import printable
+from cortex_memory.protocol.sharing import Standing
 
 _EMBEDDED = (
     "CORTEX_DSN is not set, so Cortex uses its embedded store. A Postgres, Redis or Ollama of your own, "
@@ -79,6 +82,9 @@ def _project_report(settings: Settings) -> dict[str, Any]:
         return {"notices": [str(error)]}
     with workspace:
         status = workspace.client.status().model_dump(mode="json")
+        if shared_with := remote.find(workspace):
+            with suppress(Forbidden):  # a token that may only read takes no part in sharing
+                status["sharing"] = exchange.standing(workspace, shared_with).model_dump()
     spooled = Spool(settings.home, settings.server, workspace.project).waiting()
     return {"project": workspace.project, "spooled": len(spooled)} | status
 
@@ -96,6 +102,8 @@ def _status_lines(report: dict[str, Any]) -> list[str]:
             lines.append("{unembedded:,} passages wait for their vectors from {embedder}.".format(**report))
         lines += [f"The {kind} job is failing: {error}" for kind, error in report["failing"].items()]
         lines += [upkeep.set_aside(SetAside(**aside)) for aside in report["set_aside"]]
+    if "sharing" in report:
+        lines += sharing.standing(Standing(**report["sharing"]))
     if report.get("spooled"):
         lines.append(f"{report['spooled']} writes wait in the spool.")
     return [*lines, *report.get("notices", [])]

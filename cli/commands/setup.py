@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from cortex_memory import integrations
+from cortex_memory.cli.commands import sharing
 from cortex_memory.cli.commands.transfer import import_history, import_rules
 from cortex_memory.cli.shared import warn
 from cortex_memory.client import launcher, repo_config
@@ -80,6 +81,7 @@ def init(
         carry_out(plan, dry_run=dry_run)
         if not dry_run:
             _await_first_hooks(settings, plan, Wire(site, launch), chosen)
+            sharing.receive_first(workspace)
             import_history(workspace)
             import_rules(workspace)
             advice = [*_cautions(settings, site, launch, chosen, services), _next_steps(launch, chosen)]

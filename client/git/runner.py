@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -82,10 +82,15 @@ def index_being_committed() -> Iterator[None]:
 
 @contextmanager
 def _started(
-    cwd: Path, args: Iterable[str], stdin: IO[bytes] | int, stderr: IO[bytes] | int
+    cwd: Path,
+    args: Iterable[str],
+    stdin: IO[bytes] | int,
+    stderr: IO[bytes] | int,
+    more: Mapping[str, str] | None = None,
 ) -> Iterator[subprocess.Popen[bytes]]:
     command = ["git", "--no-pager", *(word for setting in _CONFIG for word in ("-c", setting)), *args]
     env = {name: value for name, value in os.environ.items() if _INHERITED.match(name)} | _ENVIRONMENT
+    env.update(more or {})
     if index := _index.get():
         env["GIT_INDEX_FILE"] = index
     try:
@@ -131,7 +136,11 @@ def _deadline(process: subprocess.Popen[bytes], name: str, timeout: float | None
 
 
 def stream(
-    cwd: Path, *args: str, lines: Iterable[str] | None = None, timeout: float | None = None
+    cwd: Path,
+    *args: str,
+    lines: Iterable[str] | None = None,
+    timeout: float | None = None,
+    env: Mapping[str, str] | None = None,
 ) -> Generator[bytes, None, None]:
     """Git's output, piece by piece. `lines` are its input. Closing the generator ends git."""
     import tempfile  # slow to load, and the hook after an edit does without
@@ -139,7 +148,7 @@ def stream(
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
         given.writelines(os.fsencode(line) + b"\n" for line in lines or ())
         given.seek(0)
-        with _started(cwd, args, subprocess.DEVNULL if lines is None else given, errors) as process:
+        with _started(cwd, args, subprocess.DEVNULL if lines is None else given, errors, env) as process:
             assert process.stdout
             while True:
                 with _deadline(process, args[0], timeout):
@@ -159,10 +168,11 @@ def run(
     lines: Iterable[str] | None = None,
     limit: int = OUTPUT_LIMIT,
     timeout: float | None = None,
+    env: Mapping[str, str] | None = None,
 ) -> str:
     """The first `limit` bytes of git's output, as text, without the last line break."""
     output = bytearray()
-    with closing(stream(cwd, *args, lines=lines, timeout=timeout)) as pieces:
+    with closing(stream(cwd, *args, lines=lines, timeout=timeout, env=env)) as pieces:
         for piece in pieces:
             output += piece
             if len(output) >= limit:

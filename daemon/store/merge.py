@@ -1,5 +1,6 @@
 """What a draft makes of the memory that it revises. Pure: nothing here touches the store."""
 
+import hashlib
 import secrets
 from datetime import datetime
 from typing import Any
@@ -14,12 +15,20 @@ _AGENTS_TEXT = {"title", "body", "decisions", "risks", "origin"}
 
 
 def new_id() -> str:
-    bits = secrets.randbits(55)
+    return _spelt(secrets.randbits(55))
+
+
+def commit_id(project: str, sha: str) -> str:
+    """Every clone of a project gives a commit the same id, so that teammates mean the same by it."""
+    return _spelt(int.from_bytes(hashlib.sha256(f"{project} {sha}".encode()).digest()[:7]))
+
+
+def _spelt(bits: int) -> str:
     return "m_" + "".join(_ALPHABET[bits >> shift & 31] for shift in range(0, 55, 5))
 
 
-def created(draft: AnyDraft, now: datetime) -> Memory:
-    id, values = new_id(), draft.values()
+def created(draft: AnyDraft, now: datetime, id: str | None = None) -> Memory:
+    id, values = id or new_id(), draft.values()
     if "title" not in values:
         raise Invalid("what: must not be blank. Say what changed.")
     blank = {"id": id, "kind": draft.kind, "key": draft.key or id, "at": now, "updated_at": now}

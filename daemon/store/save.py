@@ -55,6 +55,7 @@ class _Batch:
     keys: dict[tuple[str, str | None], str] = field(default_factory=dict)
     # By memory, when each of the actions in `choices` was last taken. Read only for writes that have waited.
     choices: defaultdict[str, dict[str, datetime]] = field(default_factory=lambda: defaultdict(dict))
+    commit_ids: dict[str, str] = field(default_factory=dict)  # by sha, those that no memory has or had
     steps: list[Step] = field(default_factory=list)
     anchors: list[AnchorRow] = field(default_factory=list)
     placed_anew: list[str] = field(default_factory=list)
@@ -82,7 +83,8 @@ class _Batch:
             memory = merge.revised(current, draft, now)
             merge.require_room(memory, current)
         else:
-            current, memory = None, merge.created(draft, now)
+            id = self.commit_ids.pop(draft.key or "", None) if draft.kind == "change" else None
+            current, memory = None, merge.created(draft, now, id)
         gains = []
         if replaced:
             heir = self._succeed(replaced, memory, draft, now, is_new=not current)
@@ -214,4 +216,15 @@ async def _load(write: Write, drafts: Sequence[AnyDraft], deliberate: bool) -> _
     if any(draft.written_at for draft in drafts):
         for id, action, at in await db.fetch(SQL["choices"], project_id, ids):
             batch.choices[id][action] = at
+    batch.commit_ids = await _free_commit_ids(write, drafts)
     return batch
+
+
+async def _free_commit_ids(write: Write, drafts: Sequence[AnyDraft]) -> dict[str, str]:
+    shas = [draft.sha for draft in drafts if draft.kind == "change" and draft.sha]
+    if not shas:
+        return {}
+    ids = {sha: merge.commit_id(write.project.name, sha) for sha in shas}
+    taken = {row["id"] for row in await write.db.fetch(SQL["taken"], write.project.id, list(ids.values()))}
+    taken |= await tombstones.purged_ids(write, ids.values())
+    return {sha: id for sha, id in ids.items() if id not in taken}

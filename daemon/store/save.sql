@@ -4,6 +4,10 @@ SELECT request_id, memory_id FROM events WHERE project_id = $1 AND request_id = 
 -- name: keys
 SELECT id FROM memories WHERE project_id = $1 AND key = ANY($2);
 
+-- name: taken
+SELECT m.id FROM unnest($2::text[]) AS asked (id),
+    LATERAL (SELECT id FROM memories WHERE project_id = $1 AND id = asked.id LIMIT 1) m;
+
 -- name: former_keys
 SELECT value, memory_id FROM anchors
 WHERE project_id = $1 AND type = 'commit' AND value = ANY($2) AND detail = 'former key';

@@ -40,6 +40,11 @@ async def purged_commits(write: Write, shas: Sequence[str]) -> set[str]:
     return {by_mark[mark] for mark in await _buried(write, list(by_mark))}
 
 
+async def purged_ids(write: Write, ids: Iterable[str]) -> set[str]:
+    by_mark = {digest("id", id): id for id in ids}
+    return {by_mark[mark] for mark in await _buried(write, list(by_mark))}
+
+
 async def purged_names(write: Write, aliases: Sequence[Mapping[str, str]]) -> bool:
     """An entity's other name is stored in a spelling in which the purged text cannot be seen."""
     return bool(await _buried(write, [digest("alias", row["alias"], row["value"]) for row in aliases]))

@@ -10,6 +10,7 @@ from cortex_memory.daemon.features.conversations import episodes
 from cortex_memory.daemon.features.facts import entities
 from cortex_memory.daemon.features.purging import sweep
 from cortex_memory.daemon.features.purging.reach import Reach, first_stored, survey
+from cortex_memory.daemon.features.sharing import ledger
 from cortex_memory.daemon.postgres.pool import Db
 from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.store import projects, read, tombstones
@@ -53,6 +54,11 @@ async def purge(services: Services, name: str, actor: str, ask: PurgeIn) -> Purg
         done = await _report(services, db, project_id, ask, reach, cuts)
         await _bury(write, reach)
         await _remove(write, reach)
+        if await ledger.bury(write, reach.ids):
+            done.notices.append(
+                "This was shared. `cortex sync`, in a clone that publishes, takes it out of the remote's "
+                "history and has teammates' clones purge it."
+            )
         reason = ask.reason and without(ask.reason, reach.sought)
         for id in reach.ids:
             write.log("purged", id, reason)

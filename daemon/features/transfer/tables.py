@@ -44,6 +44,7 @@ CARRIED = {
     "injection": Table("injections", shared=SQL["injection_quotes_this_project_only"]),
     "finding": Table("findings", on_conflict=SQL["finding_gains_outcome"], same="true"),
     "use": Table("uses", on_conflict=SQL["use_was_helpful"], same="true"),
+    "offer": Table("offers", same="true"),
     "tombstone": Table("tombstones"),
 }
 DERIVED = {"headings", "passages", "recall_state", "comparisons"}  # rebuilt from what is carried
@@ -51,6 +52,9 @@ DERIVED = {"headings", "passages", "recall_state", "comparisons"}  # rebuilt fro
 FROM_GIT = {
     "fingerprinted",
     "footprints",
+    "sharing",
+    "shared_memories",
+    "shared_records",
     "surveys",
     "surveyed_files",
     "surveyed_memories",

@@ -1,0 +1,95 @@
+"""Sharing a project's memories through a git remote."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from cortex_memory.cli.shared import Yes, confirm, warn
+from cortex_memory.client import repo_config
+from cortex_memory.client.history.sync import catch_up
+from cortex_memory.client.sharing import exchange, remote
+from cortex_memory.client.sharing.remote import Choice, Remote
+from cortex_memory.client.workspace import Workspace
+from cortex_memory.protocol.errors import Invalid
+from cortex_memory.protocol.render import sharing
+from cortex_memory.protocol.render.text import printable
+from cortex_memory.protocol.sharing import DEFAULT_REF, Exchanged
+
+
+def share(
+    name: Annotated[
+        str | None, typer.Argument(metavar="REMOTE", help="A git remote, such as origin, or a URL.")
+    ] = None,
+    ref: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help=f"A branch to use, for a host that refuses {DEFAULT_REF}."),
+    ] = None,
+    off: Annotated[bool, typer.Option("--off", help="Stop sending and receiving in this clone.")] = False,
+    yes: Yes = False,
+) -> None:
+    """Share written memories through a git remote.
+
+    It shows what would be published, and asks. From then on they travel when you push, pull or sync.
+    """
+    if off == (name is not None) or (off and ref):
+        raise Invalid("Give a remote, as in `cortex share origin`, or --off alone.")
+    with Workspace.open() as workspace:
+        if name is None:
+            remote.save_choice(workspace, Choice(off=True))
+            print("This clone no longer sends or receives. What was published stays on the remote.")
+            return
+        earlier = remote.load_choice(workspace)
+        usual = (earlier and earlier.ref) or repo_config.load(workspace.require_root()).share_ref
+        chosen = remote.named(workspace, name, ref or usual)
+        _preview(workspace, chosen)
+        if not yes:
+            confirm("Publish them?")
+
+        done = exchange.exchange(workspace, chosen, everything=True)
+        if not done.failure or done.sent:  # a remote that refuses the ref is not worth keeping
+            remote.save_choice(workspace, Choice(chosen.name, chosen.ref, chosen.address))
+            _mark(workspace, chosen)
+    tell(done)
+
+
+def _preview(workspace: Workspace, chosen: Remote) -> None:
+    catch_up(workspace)
+    outgoing = workspace.client.outgoing(chosen.sender, preview=True)
+    unsent = exchange.sort_out(chosen, outgoing)
+    text = sharing.preview(chosen.address, chosen.ref, unsent.ready, len(unsent.held), outgoing.shared or 0)
+    print(printable(text), flush=True)
+
+
+def _mark(workspace: Workspace, chosen: Remote) -> None:
+    """Tell teammates' clones that there is something to receive."""
+    root = workspace.require_root()
+    marked = repo_config.load(root)
+    options: dict[str, str | bool] = {}
+    if not marked.project:
+        options["project"] = workspace.project
+    if not marked.share:
+        options["share"] = chosen.name if chosen.is_named else True
+    if remote.whole_ref(marked.share_ref) != chosen.ref:
+        options["share_ref"] = chosen.ref
+    if options:
+        repo_config.set_options(root, options)
+        print(f"Marked {repo_config.FILE_NAME}. Commit it, so that a teammate's `cortex init` receives.")
+
+
+def receive_first(workspace: Workspace) -> None:
+    """For `init`, which sends nothing, and goes on whatever becomes of this."""
+    if found := remote.find(workspace):
+        done = exchange.exchange(workspace, replace(found, publishing=False))
+        if done.reached and not done.failure:
+            print(printable(sharing.received_first(done, found.publishing)), flush=True)
+        warn(filter(None, [*sharing.problems(done), done.failure]))
+
+
+def tell(done: Exchanged) -> None:
+    """A remote that is out of reach is no failure: the next sync makes up for it."""
+    if done.reached and (not done.failure or done.sent or done.changed):
+        print(printable(sharing.exchanged(done)), flush=True)
+    warn(sharing.problems(done))
+    if done.failure:
+        raise Invalid(done.failure)

@@ -1,0 +1,1 @@
+"""Sharing through a git ref: this project's writes become records, and records become memories."""

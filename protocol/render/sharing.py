@@ -1,0 +1,143 @@
+"""What sharing through git has to say, as text."""
+
+from collections.abc import Sequence
+
+from cortex_memory.protocol.memories import Memory
+from cortex_memory.protocol.render import items
+from cortex_memory.protocol.render.text import counted, one_line
+from cortex_memory.protocol.sharing import DEFAULT_REF, Exchanged, Offer, Offers, OutgoingMemory, Standing
+
+_MOST_LISTED = 50
+_MOST_REASONS = 3
+_OUTCOMES = {
+    ("rule", True): "Accepted, so it can fail `cortex check --strict`",
+    ("rule", False): "Dismissed, so it stays a hint",
+    ("pin", True): "Pinned",
+    ("pin", False): "Left unpinned",
+    ("edit", True): "The other wording now stands",
+    ("edit", False): "This wording stays",
+}
+
+
+def _memories(number: int) -> str:
+    return counted(number, "memory", "memories")
+
+
+def preview(address: str, ref: str, ready: Sequence[OutgoingMemory], held: int, shared: int) -> str:
+    lines = [f"This publishes to {ref} at {address}.", "Everyone who can read that repository can read:"]
+    lines += [f"  [{memory.id}] {memory.title} ({memory.kind})" for memory in ready[:_MOST_LISTED]]
+    if len(ready) > _MOST_LISTED:
+        lines.append(f"  and {len(ready) - _MOST_LISTED:,} older ones, which `cortex recent` lists")
+    if shared:
+        lines.append(f"  {_memories(shared)} that went or came through sharing before")
+    if held:
+        lines.append(f"  {_memories(held)} about commits that are not pushed, once they are")
+    lines += [
+        "  whatever you or your agents record in this project from now on",
+        "Conversations, your personal scope, diffs and imported documents stay on this machine.",
+        "For fewer readers, give the URL of a private repository instead.",
+    ]
+    return "\n".join(lines)
+
+
+def exchanged(done: Exchanged) -> str:
+    lines = [f"Shared with {done.remote}: sent {_memories(done.sent)}, received {len(done.changed):,}."]
+    if done.erased:
+        lines.append(f"Took {_memories(done.erased)} out of the ref's history. The host may keep a copy.")
+    if done.purged:
+        lines.append(f"Purged here, as a teammate did: {' '.join(done.purged)}")
+    if done.held:
+        lines.append(f"Held back until their commits are pushed: {_memories(done.held)}.")
+    return "\n".join([*lines, *_waiting(done.offers)])
+
+
+def received_first(done: Exchanged, publishing: bool) -> str:
+    lines = [f"Received {_memories(len(done.changed))} that the team shares on {done.remote}."]
+    if not publishing:
+        lines.append(f"Nothing of yours is published unless you run `cortex share {done.remote}`.")
+    return "\n".join([*lines, *_waiting(done.offers)])
+
+
+def problems(done: Exchanged) -> list[str]:
+    if not done.refused:
+        return done.notices
+    reasons = [f"  {one_line(reason, 300)}" for reason in list(dict.fromkeys(done.refused))[:_MOST_REASONS]]
+    left_out = counted(len(done.refused), "entry", "entries")
+    return [*done.notices, f"Left out {left_out} of the ref that Cortex cannot take:", *reasons]
+
+
+def standing(found: Standing) -> list[str]:
+    if found.publishing:
+        line = f"Sharing with {found.remote} at {found.ref}: {found.unsent:,} unsent"
+        line += f", of which {found.held:,} about unpushed commits." if found.held else "."
+    else:
+        line = f"Receiving from {found.remote}, and publishing nothing: {found.unsent:,} unsent."
+        line += f" To publish, run `cortex share {found.remote}`."
+    return [line, *_waiting(found.offers), *found.notices]
+
+
+def _waiting(offers: int) -> list[str]:
+    return [f"From teammates, for you to decide in `cortex inbox`: {offers:,}."] if offers else []
+
+
+def lost(number: int, remote: str) -> str | None:
+    if not number:
+        return None
+    return (
+        f"The ref on {remote} was deleted or rewritten, and lacks records of {_memories(number)}. "
+        f"They are kept here. To publish them again, run `cortex share {remote}`."
+    )
+
+
+def unreachable(remote: str, error: Exception) -> str:
+    return f"Cannot reach {remote}, so sharing waits for the next sync. {one_line(str(error), 300)}"
+
+
+def refused(remote: str, ref: str, error: Exception) -> str:
+    advice = "Check that you may push to it."
+    if ref == DEFAULT_REF:
+        advice = f"If it takes only branches, run `cortex share {remote} --ref cortex-memory`."
+    return f"{remote} refused {ref}, so nothing was sent. {advice}\n{error}"
+
+
+def not_rewritten(remote: str, ref: str, error: Exception) -> str:
+    return (
+        f"{remote} refused to have {ref} rewritten, so purged text is still in its history. "
+        f"Have an administrator allow a forced push to it, then run `cortex sync`.\n{error}"
+    )
+
+
+def offers(found: Offers) -> str:
+    parts = [_offer(offer) for offer in found.offers]
+    if found.total > len(parts):
+        parts.append(f"{found.total - len(parts)} more.")
+    return "\n\n".join(parts)
+
+
+def _offer(offer: Offer) -> str:
+    by, memory = one_line(offer.by, 60), offer.memory
+    if offer.other:
+        return "\n".join(
+            [
+                f"{offer.id}: an edit by {by} lost to one made at the same time. Accept it to use its words.",
+                f"stands {_in_full(memory)}",
+                f"lost   {_in_full(offer.other)}",
+            ]
+        )
+    if offer.type == "pin":
+        heading = f"{offer.id}: {by} pinned it, or changed it while pinned. Accept it for every briefing."
+    else:
+        heading = f"{offer.id}: a rule from {by}. It is only a hint until you accept it."
+    return f"{heading}\n{_in_full(memory)}"
+
+
+def _in_full(memory: Memory) -> str:
+    details = [f"  {one_line(line, 500)}" for line in items.details(memory).splitlines()[:20]]
+    return "\n".join([items.line(memory), *details])
+
+
+def decided(offer: Offer) -> str:
+    if offer.accepted is None:
+        return f"It waits again: {items.line(offer.memory)}"
+    outcome = _OUTCOMES[offer.type, offer.accepted]
+    return f"{outcome}: {items.line(offer.memory)}\nTo take it back: cortex inbox --undo {offer.id}"
