@@ -42,7 +42,8 @@ def revised(current: Memory, draft: AnyDraft, now: datetime) -> Memory:
         if current.origin != "import":
             values = {name: v for name, v in blanks(current, values).items() if name not in _AGENTS_TEXT}
     elif current.retired in ("archived", "forgotten"):
-        values["retired"] = None  # a write that succeeds can be found
+        # A write that succeeds can be found. A commit that has a successor goes back among the history.
+        values["retired"] = "superseded" if current.superseded_by else None
     return amended(current, values, now)
 
 

@@ -136,6 +136,14 @@ def test_two_memories_of_one_key_may_have_one_successor(cortex):
     assert [cortex.memory(id).superseded_by for id in olds] == [heir.id, heir.id]
 
 
+def test_a_superseded_commit_is_not_made_live_by_forgetting_and_registering_it(cortex):
+    commit = {"repository": "shop", "sha": "c" * 40}
+    change = cortex.register_change(**commit, what="Poll")
+    cortex.supersede(old=[change.id], by=cortex.write("decision", title="Use a queue").id)
+    cortex.act("forget", change.id)
+    assert cortex.register_change(**commit, what="Poll twice").retired == "superseded"
+
+
 def test_an_export_from_before_a_reversal_does_not_retire_both_sides(cortex):
     npm, pnpm = (cortex.write("decision", title=title).id for title in ("Use npm", "Use pnpm"))
     cortex.supersede(old=[npm], by=pnpm)
