@@ -241,6 +241,13 @@ class Api(Cortex):
     def send_again(self) -> None:
         self.send("/sharing/again", {})
 
+    def unaccepted(self, findings: Sequence[guard.Finding]) -> sharing.Unaccepted:
+        ask = {
+            "memories": [finding.memory for finding in findings if finding.memory],
+            "commits": [finding.sha for finding in findings if finding.sha],
+        }
+        return self.post("/sharing/unaccepted", ask, sharing.Unaccepted)
+
     def offers(self, limit: int | None = None) -> sharing.Offers:
         return self.get("/offers", sharing.Offers, limit=limit)
 

@@ -231,6 +231,7 @@ def proposals(client: Api, category: str | None = None) -> list[Item]:
 
 def inbox(client: Api) -> Inbox:
     return Inbox(
+        offers=client.offers(),
         conflicts=client.conflicts(),
         proposals=proposals(client),
         merges=[merge for merge in client.merges().merges if merge.status == "proposed"],

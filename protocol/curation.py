@@ -8,6 +8,7 @@ from cortex_memory.protocol.drafts import AnchorIn
 from cortex_memory.protocol.facts import Merge
 from cortex_memory.protocol.items import Item
 from cortex_memory.protocol.memories import Memory
+from cortex_memory.protocol.sharing import Offers
 from cortex_memory.protocol.wire import Filled, Instant, Name, Paths, Reply, Request
 
 LinkType = Literal["follows", "reverts", "implements", "contradicts", "derived_from", "relates"]
@@ -174,3 +175,4 @@ class Inbox(Reply):
     conflicts: Conflicts
     proposals: list[Item]
     merges: list[Merge]
+    offers: Offers = Field(default=Offers(), description="What came from teammates.")

@@ -87,6 +87,16 @@ class Offers(Reply):
     total: int = 0
 
 
+class UnacceptedIn(Request):
+    memories: list[Name] = Field(max_length=1000)
+    commits: list[Name] = Field(max_length=1000)
+
+
+class Unaccepted(Reply):
+    memories: list[str] = Field(description="Those that came from teammates, and nobody here has accepted.")
+    fixes: list[str] = Field(description="The commits whose own message says that they are a fix.")
+
+
 class DecideIn(Request):
     id: Name = Field(description="An offer's id, or that of a memory which has only one.")
     action: Action

@@ -12,15 +12,32 @@ from cortex_memory.client import operations
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.errors import CortexError, Invalid
 from cortex_memory.protocol.items import Items
-from cortex_memory.protocol.render import items, upkeep
+from cortex_memory.protocol.render import items, sharing, upkeep
 from cortex_memory.protocol.render.text import printable
+from cortex_memory.protocol.sharing import Action
 
 Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why. It is kept in the audit log.")]
 
 
-def inbox(project: Project = None, as_json: Json = False) -> None:
+def inbox(
+    accept: Annotated[
+        str | None, typer.Option(metavar="ID", help="Accept a teammate's rule, pin or edit.")
+    ] = None,
+    dismiss: Annotated[str | None, typer.Option(metavar="ID", help="Turn one down.")] = None,
+    undo: Annotated[str | None, typer.Option(metavar="ID", help="Have one wait again.")] = None,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
     """List the conflicts and proposals that wait for you."""
+    given: dict[Action, str | None] = {"accept": accept, "dismiss": dismiss, "undo": undo}
+    choices = [(id, action) for action, id in given.items() if id]
+    if len(choices) > 1:
+        raise Invalid("Give only one of --accept, --dismiss and --undo.")
     with Workspace.open(project=project) as workspace:
+        if choices:
+            offer = workspace.client.decide(*choices[0])
+            show(offer, as_json, sharing.decided(offer))
+            return
         waiting = operations.inbox(workspace.client)
     show(waiting, as_json, upkeep.inbox(waiting))
 

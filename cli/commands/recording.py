@@ -12,6 +12,7 @@ from cortex_memory.client.git.commits import find_reverts
 from cortex_memory.client.guard import background
 from cortex_memory.client.history import surveying
 from cortex_memory.client.history.sync import catch_up, catch_up_with_history
+from cortex_memory.client.sharing import hooks
 from cortex_memory.client.sharing.exchange import exchange_if_shared
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.errors import Invalid, Unavailable
@@ -111,6 +112,7 @@ def sync(hook: Annotated[str | None, typer.Option(hidden=True)] = None) -> None:
             # A revert cannot wait: until it is known, agents are given what it undid.
             is_revert = bool(find_reverts(workspace.require_root(), ["HEAD"]))
             catch_up(workspace, imports=hook == "post-merge" or is_revert, wait=60)
+            hooks.after(workspace, hook)
             surveying.survey_main_line(workspace)
             return
         report = operations.sync(workspace)

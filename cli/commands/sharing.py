@@ -50,6 +50,7 @@ def share(
         if not done.failure or done.sent:  # a remote that refuses the ref is not worth keeping
             remote.save_choice(workspace, Choice(chosen.name, chosen.ref, chosen.address))
             _mark(workspace, chosen)
+            _hook_pushes(workspace)
     tell(done)
 
 
@@ -75,6 +76,19 @@ def _mark(workspace: Workspace, chosen: Remote) -> None:
     if options:
         repo_config.set_options(root, options)
         print(f"Marked {repo_config.FILE_NAME}. Commit it, so that a teammate's `cortex init` receives.")
+
+
+def _hook_pushes(workspace: Workspace) -> None:
+    from cortex_memory.integrations.wiring import git_hooks, plan, repository  # `sync` does without these
+
+    site = repository.site_of(workspace.require_root())
+    [hook] = [hook for hook in git_hooks.hooks(site) if hook.name == git_hooks.PUSH_HOOK]
+    if hook.obstacle:
+        warn([f"{site.name(hook.edit.path)} {hook.obstacle}, so a push sends nothing. Use `cortex sync`."])
+    elif (site.state / "git-hook").exists() and hook.edit.path.is_relative_to(site.git_dir):
+        plan.install(site, [hook.edit]).apply()
+    elif not hook.has_lines:  # the clone is not wired, or its hooks are files of the work tree
+        warn(["Run `cortex init` to have `git push` send memories. Until then, `cortex sync` does."])
 
 
 def receive_first(workspace: Workspace) -> None:

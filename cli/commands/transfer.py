@@ -25,7 +25,10 @@ from cortex_memory.client.workspace import Workspace
 from cortex_memory.home.capture import Capture, switch
 from cortex_memory.integrations.claude import memory_folder
 from cortex_memory.integrations.transcripts.importing import import_transcripts
+from cortex_memory.integrations.wiring.repository import site_of
+from cortex_memory.integrations.wiring.rules import write as write_rules
 from cortex_memory.protocol.errors import Invalid, NotFound
+from cortex_memory.protocol.render import rules
 from cortex_memory.protocol.render.markdown import page
 from cortex_memory.protocol.render.text import counted, printable
 from cortex_memory.protocol.render.upkeep import masked_among
@@ -36,16 +39,24 @@ Source = TypeVar("Source")
 def export(
     file: Annotated[Path | None, typer.Argument(help="Where to write. Default: standard output.")] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="A page to read, not to import.")] = False,
+    into: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Only keep a block of pinned notes and rules in, say, AGENTS.md."),
+    ] = None,
     project: Project = None,
     _: Annotated[bool, typer.Option("--json", hidden=True)] = False,  # it is JSON already
 ) -> None:
     """Write a project as JSON Lines, or as Markdown. `cortex import jsonl` takes the lines back."""
+    if into and (file or markdown):
+        raise Invalid("--into edits one file. Give it no other file, and no --markdown.")
     # All of it is fetched first, so that a failure leaves an earlier export in place.
     with Workspace.open(project=project) as workspace, tempfile.TemporaryFile() as export:
         workspace.client.export(export)
         if file and not export.tell():
             raise NotFound(f"{workspace.project} holds nothing, so {file} was not written. Check the name.")
         export.seek(0)
+        if into:
+            return _write_rules(export, into, workspace)
         if not file:
             return _write(export, sys.stdout.buffer, workspace.project, markdown)
         try:
@@ -53,6 +64,13 @@ def export(
                 _write(export, output, workspace.project, markdown)
         except OSError as error:
             raise Invalid(f"Cannot write {file}: {error.strerror}. Choose another place.") from None
+
+
+def _write_rules(export: IO[bytes], file: Path, workspace: Workspace) -> None:
+    memories = rules.chosen(export)
+    changed = write_rules(site_of(workspace.cwd), file, rules.block(memories))
+    found = counted(len(memories), "pinned note or rule", "pinned notes and rules")
+    print(printable(f"Wrote {file}, from {found}." if changed else f"{file} is up to date."))
 
 
 def _write(export: IO[bytes], output: IO[bytes], project: str, markdown: bool) -> None:

@@ -15,6 +15,7 @@ from cortex_memory.client.guard.files import sort_of
 from cortex_memory.client.guard.tree import Tree
 from cortex_memory.client.history import fingerprinting
 from cortex_memory.client.history.sync import catch_up, is_imported
+from cortex_memory.client.sharing import trust
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.errors import Invalid, NotFound
 from cortex_memory.protocol.guard import Checked
@@ -63,8 +64,10 @@ def check(
         notices.append(f"{len(skipped):,} files were skipped in all.")
     spotted = [each.spotted() for each in found[:_MOST_FINDINGS]]
     findings = workspace.client.findings(spotted, changed=paths if len(paths) < 100 else [])
+    findings = [each for each in findings if not each.hint or _is_worth_a_hint(workspace, each.path)]
+    notices += trust.soften(workspace, findings, base)
     return Checked(
-        findings=[each for each in findings if not each.hint or _is_worth_a_hint(workspace, each.path)],
+        findings=findings,
         files=len(edits),
         skipped=dict(islice(skipped.items(), _MOST_SKIPPED)),
         notices=notices,

@@ -68,8 +68,8 @@ def standing(workspace: Workspace, remote: Remote) -> Standing:
     )
 
 
-def exchange_if_shared(workspace: Workspace, *, background: bool = False) -> Exchanged | None:
-    remote = find(workspace, background)
+def exchange_if_shared(workspace: Workspace) -> Exchanged | None:
+    remote = find(workspace)
     return exchange(workspace, remote) if remote else None
 
 

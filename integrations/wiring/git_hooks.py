@@ -7,12 +7,14 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from cortex_memory.client import repo_config
 from cortex_memory.client.git.checkout import git_path
 from cortex_memory.client.git.head import REPORTED
 from cortex_memory.client.git.runner import ask
 from cortex_memory.integrations.wiring.edits import Block, Edit, WholeFile
 from cortex_memory.integrations.wiring.launch import Launch
 from cortex_memory.integrations.wiring.plan import Site
+from cortex_memory.protocol.errors import Invalid
 
 WORKTREE_HOOK = "post-index-change"
 _WIRED = "cortex-wired"  # in a worktree's own git directory
@@ -36,7 +38,10 @@ CORTEX""",
         'sh "$(git rev-parse --git-common-dir)/cortex/git-hook" checkout </dev/null >&2 2>/dev/null || :'
     ),
 }
-_OF_LFS = ("post-commit", "post-merge")  # git-lfs refuses to install or update a hook with any other line
+PUSH_HOOK = "pre-push"  # only where memories are shared. Its input is left for the rest of the hook
+_PUSH = _CALL.format(f"{PUSH_HOOK} </dev/null")
+# git-lfs refuses to install or update a hook with any other line.
+_OF_LFS = ("post-commit", "post-merge", PUSH_HOOK)
 _CHECK = 'sh "$(git rev-parse --git-common-dir)/cortex/pre-commit" </dev/null || :'
 _CHECK_SCRIPT = """# Written by `cortex init --pre-commit`. It shows findings, and stops no commit.
 {command} check --staged --hook
@@ -104,6 +109,8 @@ def hooks(site: Site, pre_commit: bool = False) -> list[GitHook]:
     if husky:
         folder = folder.parent
         del lines[WORKTREE_HOOK]
+    if b"/cortex/git-hook" in _content(_file(folder, PUSH_HOOK)) or _is_shared(site):
+        lines[PUSH_HOOK] = _PUSH
     files = {name: _file(folder, name) for name in lines}
     return [
         GitHook(name, HookLines(file, lines[name], mode=0o777), _obstacle(site, name, file, husky))
@@ -146,6 +153,13 @@ def leftovers(site: Site) -> list[Edit]:
     """What the hooks have noted."""
     noted = [git_path(site.root, REPORTED), *site.git_dir.glob(f"worktrees/*/{_WIRED}")]
     return [WholeFile(file, "") for file in noted]
+
+
+def _is_shared(site: Site) -> bool:
+    try:
+        return bool(repo_config.load(site.root).share)
+    except Invalid:  # other steps report a broken file
+        return False
 
 
 def _file(folder: Path, name: str) -> Path:

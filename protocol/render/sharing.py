@@ -1,5 +1,6 @@
 """What sharing through git has to say, as text."""
 
+import json
 from collections.abc import Sequence
 
 from cortex_memory.protocol.memories import Memory
@@ -140,4 +141,8 @@ def decided(offer: Offer) -> str:
     if offer.accepted is None:
         return f"It waits again: {items.line(offer.memory)}"
     outcome = _OUTCOMES[offer.type, offer.accepted]
-    return f"{outcome}: {items.line(offer.memory)}\nTo take it back: cortex inbox --undo {offer.id}"
+    lines = [f"{outcome}: {items.line(offer.memory)}", f"To take it back: cortex inbox --undo {offer.id}"]
+    if offer.type == "rule" and offer.accepted and offer.memory.forbid:
+        entry = f"{offer.memory.id}: {json.dumps(offer.memory.forbid, ensure_ascii=False)}"
+        lines.append(f"For it to fail CI too, commit this in .cortex.yml:\nenforce:\n  {entry}")
+    return "\n".join(lines)

@@ -16,7 +16,7 @@ from cortex_memory.protocol.items import Item
 from cortex_memory.protocol.memories import Memory, SetAside
 from cortex_memory.protocol.reasons import Registered, Written
 from cortex_memory.protocol.redaction import MASK
-from cortex_memory.protocol.render import items
+from cortex_memory.protocol.render import items, sharing
 from cortex_memory.protocol.render.text import counted, one_line, printable
 
 _MERGED = {"accept": "are one entity", "dismiss": "are kept apart", "undo": "are as they were before"}
@@ -174,6 +174,9 @@ def merges(found: Merges) -> str:
 
 def inbox(waiting: Inbox) -> str:
     parts = []
+    if waiting.offers.total:
+        advice = "Decide with `cortex inbox --accept ID` or `--dismiss ID`."
+        parts.append(f"## From teammates\n{sharing.offers(waiting.offers)}\n{advice}")
     if waiting.conflicts.total:
         advice = "Retire the older with `cortex conflicts --resolve ID`, or keep both with `--dismiss ID`."
         parts.append(f"## Conflicts\n{conflicts(waiting.conflicts)}\n{advice}")

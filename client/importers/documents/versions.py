@@ -17,6 +17,7 @@ from cortex_memory.client.git.main_line import find_main_line
 from cortex_memory.client.git.runner import ask, records, run, stream
 from cortex_memory.protocol.documents import Source, StoredFile
 from cortex_memory.protocol.redaction import clean
+from cortex_memory.protocol.render.rules import without_block
 
 MAX_FILE_BYTES = 1 << 20
 DETACHED = "a detached HEAD"
@@ -223,4 +224,4 @@ def _decoded(data: bytes) -> str:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8. Save it as UTF-8.") from None
-    return clean(text.replace("\r\n", "\n").replace("\r", "\n"))
+    return clean(without_block(text.replace("\r\n", "\n").replace("\r", "\n")))

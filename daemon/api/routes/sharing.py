@@ -6,7 +6,17 @@ from fastapi import Query
 
 from cortex_memory.daemon.api.access import Reading, Writing, project_router
 from cortex_memory.daemon.features.sharing import exchange, offers
-from cortex_memory.protocol.sharing import ArrivalsIn, Arrived, DecideIn, Offer, Offers, Outgoing, OutgoingIn
+from cortex_memory.protocol.sharing import (
+    ArrivalsIn,
+    Arrived,
+    DecideIn,
+    Offer,
+    Offers,
+    Outgoing,
+    OutgoingIn,
+    Unaccepted,
+    UnacceptedIn,
+)
 
 router = project_router("sharing")
 
@@ -25,6 +35,11 @@ async def receive(writer: Writing, ask: ArrivalsIn) -> Arrived:
 async def send_again(writer: Writing) -> None:
     async with writer.begin() as write:
         await exchange.send_again(write)
+
+
+@router.post("/sharing/unaccepted", include_in_schema=False)
+async def unaccepted(reader: Reading, ask: UnacceptedIn) -> Unaccepted:
+    return await offers.unaccepted(reader.db, reader.project.id, ask)
 
 
 @router.get("/offers")

@@ -14,7 +14,7 @@ from cortex_memory.daemon.store import merge, read
 from cortex_memory.daemon.store.write import Write
 from cortex_memory.protocol.errors import Conflict, Invalid, NotFound
 from cortex_memory.protocol.memories import Memory
-from cortex_memory.protocol.sharing import Action, Offer, Offers
+from cortex_memory.protocol.sharing import Action, Offer, Offers, Unaccepted, UnacceptedIn
 
 SQL = load_queries(__name__)
 
@@ -72,6 +72,11 @@ async def waiting(db: Db, project_id: int, limit: int = 50) -> Offers:
     """Newest first. A teammate's risks are hints until accepted too, but they are too many to list."""
     rows = await db.fetch(SQL["waiting"], project_id, limit)
     return Offers(offers=await _offers(db, project_id, rows), total=rows[0]["total"] if rows else 0)
+
+
+async def unaccepted(db: Db, project_id: int, ask: UnacceptedIn) -> Unaccepted:
+    [row] = await db.fetch(SQL["unaccepted"], project_id, ask.memories, ask.commits)
+    return Unaccepted(**row)
 
 
 async def decide(write: Write, id: str, action: Action) -> Offer:

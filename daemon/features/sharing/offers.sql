@@ -29,6 +29,14 @@ WHERE o.project_id = $1 AND o.accepted IS NULL AND m.retired IS NULL AND CASE o.
 END
 ORDER BY o.at DESC, o.memory_id, o.type LIMIT $2;
 
+-- name: unaccepted
+SELECT
+    ARRAY(
+        SELECT memory_id FROM offers
+        WHERE project_id = $1 AND memory_id = ANY($2) AND type = 'rule' AND accepted IS NOT true
+    ) AS memories,
+    ARRAY(SELECT DISTINCT sha FROM footprints WHERE project_id = $1 AND sha = ANY($3) AND role = 'fix') AS fixes;
+
 -- name: of_memory
 SELECT * FROM offers WHERE project_id = $1 AND memory_id = $2 ORDER BY type;
 

@@ -189,7 +189,11 @@ class _Batch:
         if _mark(new) in self.earlier[new.id] or merge.wording(new) == merge.wording(here):
             return self._put(here.model_copy(update=state))
         # Each side has words that the other lacks. The later stand, and the others become a revision.
-        for words in (new,) if new.updated_at >= here.updated_at else (new, here):
+        # A commit has one id in every store, and its bare message never replaces someone's reasons.
+        new_stands = new.updated_at >= here.updated_at
+        if new.kind == "change" and (new.origin == "import") != (here.origin == "import"):
+            new_stands = here.origin == "import"
+        for words in (new,) if new_stands else (new, here):
             revision = max(words.revision, self.by_id[new.id].revision + 1)
             self._put(words.model_copy(update=state | {"revision": revision}))
         return None

@@ -1,0 +1,34 @@
+name: Cortex check
+on: pull_request
+
+permissions:
+  contents: read
+
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    steps:
+      # It leaves its read-only token in the clone, with which Cortex fetches the ref.
+      - uses: actions/checkout@v5
+      - uses: astral-sh/setup-uv@v6
+      - name: Install Cortex
+        env:
+          SOURCE: ${{ vars.CORTEX_SOURCE }}
+        run: uv tool install --no-config "$SOURCE"
+      - name: Check
+        shell: bash
+        env:
+          CORTEX_EMBED_MODEL: none
+          BASE: ${{ github.event.pull_request.base.sha }}
+          HEAD: ${{ github.event.pull_request.head.sha }}
+        run: |
+          if [ "$(git rev-parse --is-shallow-repository)" = true ]; then
+            git fetch --quiet --unshallow origin "$BASE" "$HEAD"
+          fi
+          # The base says which project and ref these are, and which rules bind. The pull request does not.
+          git checkout --quiet --detach "$BASE"
+          cortex sync
+          cortex review "$BASE..$HEAD" >> "$GITHUB_STEP_SUMMARY"
+          git checkout --quiet --detach "$HEAD"
+          git checkout --quiet "$BASE" -- .cortex.yml
+          cortex check --base "$BASE" --strict
