@@ -28,7 +28,7 @@ import numpy as np
 from cortex_memory.daemon.app import handlers, open_services
 from cortex_memory.daemon.features.transfer.importing import import_lines
 from cortex_memory.daemon.models.embedders import open_embedder
-from cortex_memory.daemon.search import fitting, keywords, ranking
+from cortex_memory.daemon.search import fitting, questions, ranking
 from cortex_memory.daemon.search.pipeline import measure, search
 from cortex_memory.daemon.store import jobs, projects
 from cortex_memory.home.settings import load_settings
@@ -132,12 +132,12 @@ async def ask(services, project, query, gold):
 
     measured = await measure(services, project, query)
     for name, shares in variants(measured):
-        yield name, rank(ranking.best(measured.index, measured.found, shares, 10))
+        yield name, rank(ranking.best(measured.found, shares, 10))
     typed = query.model_copy(update={"query": misspelt(query.query)})
-    for name, most in (("two typos, uncorrected", 0), ("two typos", keywords.MOST_CORRECTIONS)):
-        with patch.object(keywords, "MOST_CORRECTIONS", most):
+    for name, most in (("two typos, uncorrected", 0), ("two typos", questions.MOST_CORRECTIONS)):
+        with patch.object(questions, "MOST_CORRECTIONS", most):
             measured = await measure(services, project, typed)
-        yield name, rank(ranking.best(measured.index, measured.found, next(variants(measured))[1], 10))
+        yield name, rank(ranking.best(measured.found, next(variants(measured))[1], 10))
 
 
 async def rerank(services, project, query, gold):

@@ -4,7 +4,7 @@ import asyncio
 import importlib
 import pkgutil
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 
 from fastapi import FastAPI
@@ -17,22 +17,29 @@ from cortex_memory.daemon.features.facts import expiry, extraction
 from cortex_memory.daemon.features.upkeep import conflicts, reflect
 from cortex_memory.daemon.models.embedders import Embedder, open_embedder
 from cortex_memory.daemon.models.encoder import Encoder
+from cortex_memory.daemon.models.onnx import ModelDown
 from cortex_memory.daemon.models.rerankers import open_reranker
 from cortex_memory.daemon.postgres import cluster
-from cortex_memory.daemon.postgres.pool import open_pool
-from cortex_memory.daemon.search import embedding, tuning
-from cortex_memory.daemon.store import events, jobs
+from cortex_memory.daemon.postgres.pool import DATABASE_DOWN, open_pool
+from cortex_memory.daemon.search import embedding, indexing, nearest, pipeline, tuning
+from cortex_memory.daemon.store import events, jobs, projects
 from cortex_memory.daemon.store.services import Services
 from cortex_memory.daemon.ui import pages
 from cortex_memory.daemon.ui.app import create_ui
 from cortex_memory.home.settings import Settings
 from cortex_memory.home.tokens import daemon_token
 from cortex_memory.protocol.health import VERSION
+from cortex_memory.protocol.search import SearchIn
+
+WARM_UP_SECONDS = 1
 
 
 @asynccontextmanager
 async def open_services(settings: Settings, embedder: Embedder | None = None) -> AsyncIterator[Services]:
     embedder = embedder or open_embedder(settings)
+    encoder = Encoder(embedder) if embedder else None
+    if encoder:
+        encoder.probe()  # the model loads while Postgres starts
     async with AsyncExitStack() as stack:
         token = settings.token or daemon_token(settings.home, settings.server)
         dsn = settings.dsn or await asyncio.to_thread(cluster.start, settings.home, settings.cache)
@@ -41,15 +48,28 @@ async def open_services(settings: Settings, embedder: Embedder | None = None) ->
         if settings.redis:
             redis = Redis.from_url(settings.redis, socket_timeout=5, socket_connect_timeout=5)
             stack.push_async_callback(redis.aclose)
-        yield Services(
-            settings, token, pool, redis, Encoder(embedder) if embedder else None, open_reranker(settings)
-        )
+        yield Services(settings, token, pool, redis, encoder, open_reranker(settings))
+
+
+async def warm_up(services: Services) -> None:
+    """Waits a little for the model and plans a search's queries, so that the first prompt gets memory."""
+    query = SearchIn(query="Which tests were fixed in lib/parser.py?")
+    with suppress(ModelDown):
+        if services.encoder:
+            await services.encoder.space_now()
+    with suppress(*DATABASE_DOWN):
+        async with asyncio.timeout(WARM_UP_SECONDS):
+            if project := await projects.last_written(services.pool):
+                # Two at once, since plans are kept for each connection.
+                await asyncio.gather(*(pipeline.search(services, project, query) for _ in range(2)))
 
 
 def handlers(services: Services) -> dict[str, jobs.Handler]:
     """The kinds of job that this daemon takes."""
     found: dict[str, jobs.Handler] = {
+        "index": indexing.index,
         "embed": _embed,
+        "cluster": nearest.cluster,
         "tune": tuning.tune,
         "compare": conflicts.compare,
         "reflect": reflect.when_idle,

@@ -16,7 +16,7 @@ import uvloop
 from filelock import Timeout
 
 from cortex_memory.daemon.api.routes.health import INSTANCE
-from cortex_memory.daemon.app import create_app, open_services
+from cortex_memory.daemon.app import create_app, open_services, warm_up
 from cortex_memory.daemon.postgres import cluster, keeper
 from cortex_memory.home import presence
 from cortex_memory.home.settings import Settings
@@ -112,6 +112,7 @@ async def _run(settings: Settings, listener: socket.socket, me: presence.Presenc
         # Uvicorn raises a signal again once it has stopped, which by default would skip our own cleaning up.
         for ending in (signal.SIGTERM, signal.SIGINT):
             signal.signal(ending, server.handle_exit)
+        await warm_up(services)
         try:
             listener.listen()
         except OSError as error:

@@ -10,9 +10,9 @@ from statistics import fmean
 
 import numpy as np
 
-from cortex_memory.daemon.search.columns import Floats
+from cortex_memory.daemon.search.keywords import Floats
 from cortex_memory.daemon.search.ranking import Ranked
-from cortex_memory.daemon.search.signals import Candidates
+from cortex_memory.daemon.search.signals import Measures
 from cortex_memory.protocol.search import Confidence
 
 BAR = 0.28
@@ -31,7 +31,7 @@ CROWDED = 200
 CLOSE_IN_MEANING = 0.4
 
 
-def evidence(found: Candidates) -> Floats:
+def evidence(found: Measures) -> Floats:
     """How much each candidate looks like an answer."""
     # No memory holds all of a long query, and with no vector its words are all there is to go by.
     within_reach = np.minimum(1, found.coverage * max(1, found.terms / SHORT_QUERY) ** 0.6)
@@ -43,7 +43,7 @@ def evidence(found: Candidates) -> Floats:
     return np.where(found.exact, 1, likeness - MISSING_TERM * maturity * found.missing)
 
 
-def judged(ranked: Sequence[Ranked], found: Candidates) -> dict[str, Confidence]:
+def judged(ranked: Sequence[Ranked], found: Measures) -> dict[str, Confidence]:
     """By id. `ranked` is in its final order, and not yet cut to the search's limit."""
     strengths = evidence(found)
     bar = BAR + BAR_PER_TENFOLD * math.log10(max(found.among, 1))
@@ -61,7 +61,7 @@ def judged(ranked: Sequence[Ranked], found: Candidates) -> dict[str, Confidence]
     return verdicts
 
 
-def _is_specific(found: Candidates, n: int) -> bool:
+def _is_specific(found: Measures, n: int) -> bool:
     """Whether more ties the candidate to the query than a word or two that any prompt might hold."""
     if found.exact[n]:
         return found.terms > 0  # a sha is a term; "do it" is none, though some title holds it

@@ -2,12 +2,13 @@
 
 import asyncio
 import logging
+import random
 
 from cortex_memory.daemon.models.encoder import Encoder, Space
 from cortex_memory.daemon.models.onnx import ModelDown
 from cortex_memory.daemon.postgres.pool import DATABASE_DOWN, Db
 from cortex_memory.daemon.postgres.queries import load_queries
-from cortex_memory.daemon.search import indexes, tuning
+from cortex_memory.daemon.search import nearest, tuning
 from cortex_memory.daemon.store import jobs
 from cortex_memory.daemon.store.projects import Project
 from cortex_memory.daemon.store.services import Services
@@ -17,6 +18,7 @@ BATCH = 16
 IMPORT_WRITES = 200
 """This many writes between two batches mean that an import is running."""
 YIELD_SECONDS = 0.5
+CENTRING_CHANCE = 0.1
 log = logging.getLogger(__name__)
 
 
@@ -28,14 +30,21 @@ async def embed(services: Services, job: jobs.Job) -> bool:
     await services.searches.lull(YIELD_SECONDS)
     encoder = services.encoder
     space = await encoder.space() if encoder else None
-    if encoder and space and await _embed_batch(services.pool, encoder, space, job.project):
-        # After an import, load the index now, or the first search would have to.
-        vector_seq = await services.pool.fetchval(SQL["vector_seq"], job.project.id)
-        await indexes.of(services).current(services.pool, job.project, space, vector_seq)
-        return True
-    if await tuning.is_due(services, job.project, space):  # Only now: it weighs vectors too.
-        await jobs.enqueue(services.pool, job.project, ["tune"])
-        services.wake["tune"].set()
+    db, project, due = services.pool, job.project, []
+    if encoder and space:
+        has_more = await _embed_batch(db, encoder, space, project)
+        # An import takes long to embed, and is searched meanwhile.
+        if not has_more or random.random() < CENTRING_CHANCE:
+            await db.execute(SQL["centre"], project.id, space.id)
+        if has_more:
+            return True
+        if await nearest.needs_clusters(db, project.id, space.id):
+            due.append("cluster")
+    if await tuning.is_due(services, project, space):  # Only now: it weighs vectors too.
+        due.append("tune")
+    for kind in due:
+        await jobs.enqueue(db, project, [kind])
+        services.wake[kind].set()
     return False
 
 
@@ -47,8 +56,8 @@ async def _embed_batch(db: Db, encoder: Encoder, space: Space, project: Project)
     ids, positions, texts = zip(*rows, strict=True)
     vectors = await encoder.passages(texts, space)
     literals = [None if vector is None else str(vector.tolist()) for vector in vectors]
-    stored = await db.fetch(SQL["store"], project.id, space.id, ids, positions, texts, literals)
-    return len(rows) == BATCH or len(stored) < len(rows)
+    stored: int = await db.fetchval(SQL["store"], project.id, space.id, ids, positions, texts, literals)
+    return len(rows) == BATCH or stored < len(rows)
 
 
 async def backlog(services: Services, project: Project) -> tuple[str | None, int]:
@@ -64,8 +73,9 @@ async def resume(services: Services) -> None:
     while encoder := services.encoder:
         encoder.resized.clear()
         try:
-            for row in await services.pool.fetch(SQL["behind"], (await encoder.space()).id):
+            for row in await services.pool.fetch(SQL["behind"], (await encoder.space()).id, nearest.COMPARED):
                 await jobs.enqueue(services.pool, Project(*row), ["embed"])
+            await nearest.drop_clusters(services.pool)
         except (ModelDown, *DATABASE_DOWN) as error:
             log.warning("Cannot embed yet: %s", error)
             await asyncio.sleep(jobs.MAX_BACKOFF_SECONDS)

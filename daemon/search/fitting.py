@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cortex_memory.daemon.search.columns import Floats, Mask
+from cortex_memory.daemon.search.keywords import Floats, Mask
 from cortex_memory.daemon.search.ranking import DEFAULT_WEIGHTS, Weights
 
 UNTAUGHT = ("dates", "standing")

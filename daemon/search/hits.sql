@@ -11,7 +11,7 @@ FROM unnest($2::text[], $3::integer[]) AS ranked (id, position), LATERAL (
         retired, pinned, updated_at, superseded_by
     FROM memories WHERE project_id = $1 AND id = ranked.id LIMIT 1
 ) m, LATERAL (
-    SELECT coalesce(array_agg(l.id ORDER BY other.at DESC), '{}') AS linked
+    SELECT coalesce((array_agg(l.id ORDER BY other.at DESC))[:50], '{}') AS linked
     FROM (
         SELECT target, type FROM links WHERE project_id = $1 AND source = m.id
         UNION ALL

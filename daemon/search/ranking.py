@@ -1,17 +1,17 @@
 """Turns candidates' signals into an order. Pure."""
 
-import heapq
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cortex_memory.daemon.search.columns import Floats
-from cortex_memory.daemon.search.index import Index
-from cortex_memory.daemon.search.signals import Candidates
+from cortex_memory.daemon.search.keywords import Floats
+from cortex_memory.daemon.search.signals import Measures
 from cortex_memory.protocol.memories import Rival
 
 Weights = Mapping[str, float]
+Shares = dict[str, Floats]
+"""By signal, what it adds to each candidate's score."""
 
 DEFAULT_WEIGHTS: Weights = {
     "keywords": 2.6,
@@ -52,12 +52,12 @@ class Ranked:
     """The superseded memories that the search found, and that this one stands for."""
 
 
-def summed(found: Candidates, weights: Weights) -> dict[str, Floats]:
+def summed(found: Measures, weights: Weights) -> Shares:
     return {name: weight * found.signals[name] for name, weight in weights.items()}
 
 
-def reciprocal_ranks(found: Candidates) -> dict[str, Floats]:
-    shares: dict[str, Floats] = {}
+def reciprocal_ranks(found: Measures) -> Shares:
+    shares: Shares = {}
     for name in ("keywords", "vectors", "paths"):
         values = found.signals[name]
         ranks = 1 + np.searchsorted(np.sort(-values), -values)
@@ -65,22 +65,16 @@ def reciprocal_ranks(found: Candidates) -> dict[str, Floats]:
     return shares
 
 
-def best(index: Index, found: Candidates, shares: dict[str, Floats], limit: int) -> list[Ranked]:
-    """Ties go to the newer memory, then by id."""
+def best(found: Measures, shares: Shares, limit: int) -> list[Ranked]:
+    """Ties go to the newer memory. The candidates come sorted by id, which decides after that."""
     shares = shares | {"exact": EXACT * found.exact}
     scores = np.sum(list(shares.values()), axis=0)
-    ids, at = [index.ids[row] for row in found.rows.tolist()], index.at.values[found.rows]
-    order = zip((-scores).round(6).tolist(), (-at).tolist(), ids, range(len(ids)), strict=True)
-    return [
-        Ranked(
-            ids[n],
-            float(scores[n]),
-            int(found.position[n]),
-            {name: float(values[n]) for name, values in shares.items() if values[n]},
-            candidate=n,
-        )
-        for *_, n in heapq.nsmallest(limit, order)
-    ]
+    at = np.array([candidate.at for candidate in found.candidates])
+    ranked = []
+    for n in np.lexsort((-at, -scores.round(6)))[:limit].tolist():
+        own = {name: float(values[n]) for name, values in shares.items() if values[n]}
+        ranked.append(Ranked(found.candidates[n].id, float(scores[n]), int(found.position[n]), own, n))
+    return ranked
 
 
 def reranked(ranked: Sequence[Ranked], log_odds: Sequence[float]) -> list[Ranked]:

@@ -1,6 +1,6 @@
 """Revises the first hits by what happened to them since: use, links and conflicts. Pure."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -18,18 +18,24 @@ STEP = 0.001
 Facts = Mapping[str, Mapping[str, Any]]
 
 
-def revised(
-    ranked: Sequence[Ranked], facts: Facts, sees: Callable[[str], bool], now: datetime
-) -> list[Ranked]:
-    """May add memories that were not ranked, if the search `sees` their ids."""
+def related(facts: Facts) -> set[str]:
+    """The ids that `revised` may add."""
+    ids: set[str] = set()
+    for each in facts.values():
+        ids.update(each["linked"], filter(None, [each["outdated_by"], each["superseded_by"]]))
+    return ids
+
+
+def revised(ranked: Sequence[Ranked], facts: Facts, shown: Container[str], now: datetime) -> list[Ranked]:
+    """May add memories that were not ranked, if they are among those that may be `shown`."""
     items = {item.id: _by_use(item, facts[item.id], now) for item in ranked}
     for item in _ordered(items)[:WALKED_FROM]:
-        for id in list(filter(sees, facts[item.id]["linked"]))[:WALKED_FROM]:
+        for id in [id for id in facts[item.id]["linked"] if id in shown][:WALKED_FROM]:
             _lift(items, id, WALKED_SHARE * (item.score - item.shares.get("exact", 0)), "linked")
     # Oldest first, so that in a row of reversals each passes its place on to the next.
     for item in sorted(ranked, key=lambda item: facts[item.id]["at"]):
         for id in (facts[item.id]["outdated_by"], facts[item.id]["superseded_by"]):
-            if id and sees(id) and "exact" not in item.shares:
+            if id in shown and "exact" not in item.shares:
                 _lift(items, id, items[item.id].score + STEP, "newer")
                 if items[id].shares.get("newer"):  # it is as good an answer as the one that it outdates
                     items[id] = replace(items[id], candidate=items[item.id].candidate)

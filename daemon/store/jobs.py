@@ -15,7 +15,7 @@ from cortex_memory.daemon.store.services import Services
 from cortex_memory.protocol.redaction import clean
 
 SQL = load_queries(__name__)
-INDEXING = ("embed", "tune", "compare")  # what `pending` counts
+INDEXING = ("index", "embed", "cluster", "tune", "compare")  # what `pending` counts
 LEASE = timedelta(seconds=15)
 POLL_SECONDS = 2
 GATHER_SECONDS = 0.02  # lets a burst of writes share one run

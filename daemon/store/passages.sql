@@ -12,8 +12,11 @@ INSERT INTO passages (project_id, memory_id, position, at, aside, text, terms)
 SELECT $1, memory_id, position, at, aside, text, stems(terms) FROM jsonb_populate_recordset(NULL::passages, $3)
 ON CONFLICT (project_id, memory_id, position) DO UPDATE
 SET at = excluded.at, aside = excluded.aside, text = excluded.text, terms = excluded.terms,
-    model = '', vector = NULL, vector_seq = NULL
+    model = '', vector = NULL
 WHERE (passages.text, passages.aside) <> (excluded.text, excluded.aside);
 
 -- name: trim
-DELETE FROM passages WHERE project_id = $1 AND memory_id = $2 AND position >= $3;
+-- After a revision: the passages past its end, and the signs of those that were reworded.
+WITH surplus AS (DELETE FROM passages WHERE project_id = $1 AND memory_id = $2 AND position >= $3)
+DELETE FROM vector_signs s WHERE project_id = $1 AND memory_id = $2
+    AND (SELECT model FROM passages WHERE project_id = $1 AND memory_id = $2 AND position = s.position) = '';

@@ -56,12 +56,17 @@ async def every(db: Db) -> list[Project]:
     return [Project(*row) for row in await db.fetch("SELECT project_id, name, seq, epoch FROM projects")]
 
 
+async def last_written(db: Db) -> Project | None:
+    row = await db.fetchrow(SQL["last_written"])
+    return Project(*row) if row else None
+
+
 async def summaries(db: Db) -> list[ProjectSummary]:
     return [ProjectSummary(**row) for row in await db.fetch(SQL["summaries"])]
 
 
 async def renew(db: Db, project: Project) -> None:
-    """Have every daemon rebuild what it derived from the project."""
+    """Marks that rows have vanished or moved, so that a job which read them earlier can tell."""
     await db.execute("UPDATE projects SET epoch = epoch + 1 WHERE project_id = $1", project.id)
 
 

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from cortex_memory.daemon.postgres.pool import Db
+from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.store import names, read
 from cortex_memory.daemon.text.spelling import spelling
 from cortex_memory.protocol.drafts import AnyDraft
@@ -18,9 +19,9 @@ from cortex_memory.protocol.memories import Memory
 if TYPE_CHECKING:
     from cortex_memory.daemon.store.write import Write
 
-_UNANCHOR = """
-DELETE FROM anchors WHERE project_id = $1 AND memory_id = ANY($2) AND type = 'entity' AND detail = 'fact'
-"""
+SQL = load_queries(__name__)
+READ_THROUGH = 100
+"""Up to this many facts about a subject are simply all looked at."""
 
 
 def dated_in_order(drafts: Sequence[AnyDraft], now: datetime) -> Iterator[AnyDraft]:
@@ -33,7 +34,7 @@ def dated_in_order(drafts: Sequence[AnyDraft], now: datetime) -> Iterator[AnyDra
 async def anchor(write: "Write", facts: Sequence[Memory]) -> None:
     """Tie facts to every name of their subjects and objects, which search then matches."""
     known = await _names(write, facts)
-    await write.db.execute(_UNANCHOR, write.project.id, [fact.id for fact in facts])
+    await write.db.execute(SQL["unanchor"], write.project.id, [fact.id for fact in facts])
     await write.anchor(
         (fact.id, "entity", name, "fact")
         for fact in facts
@@ -60,18 +61,32 @@ async def ended_by(db: Db, project_id: int, fact: Memory) -> Memory | None:
 
 async def corrections(write: "Write", changed: Sequence[Memory]) -> list[tuple[Memory, datetime | None]]:
     """The facts whose end has moved because of `changed`, each with its new end."""
-    rivals = await rivals_of(write.db, write.project.id, changed)
-    known = await _names(write, rivals)
+    affected = await _affected(write, changed)
+    known = await _names(write, affected)
     series: dict[tuple[object, ...], list[Memory]] = defaultdict(list)
-    for fact in rivals:
+    for fact in affected:
         series[known[fact.subject or ""], fact.predicate].append(fact)
-    return [
-        (fact, end)
-        for fact, end in (pair for facts in series.values() for pair in _ends(facts, known))
-        if not fact.superseded_by
-        and fact.retired != "archived"
-        and (fact.valid_to, bool(fact.retired)) != (end, end is not None and end <= write.now)
-    ]
+    moved = []
+    for facts in series.values():
+        for fact, end in _ends(facts, known):
+            is_fixed = fact.superseded_by or fact.retired == "archived"
+            has_ended = end is not None and end <= write.now
+            if not is_fixed and (fact.valid_to, bool(fact.retired)) != (end, has_ended):
+                moved.append((fact, end))
+    return moved
+
+
+async def _affected(write: "Write", changed: Sequence[Memory]) -> list[Memory]:
+    """A fact that had ended before the earliest of `changed` can neither move nor end any that does."""
+    if not changed:
+        return []
+    known = await _names(write, changed)
+    subjects = {name for fact in changed for name in known[fact.subject or ""]}
+    objects = {name for fact in changed for name in known[fact.object or ""]}
+    predicates, earliest = {fact.predicate for fact in changed}, min(fact.at for fact in changed)
+    asked = (subjects, predicates, objects, earliest, READ_THROUGH)
+    found = await read.by_query(write.db, SQL["affected"], write.project.id, *asked)
+    return [fact for fact in found if spelling(fact.subject or "") in subjects]  # objects are anchors too
 
 
 def _ends(facts: Sequence[Memory], known: names.Names) -> Iterator[tuple[Memory, datetime | None]]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from cortex_memory.daemon.postgres.pool import Db
 from cortex_memory.daemon.postgres.queries import load_queries
-from cortex_memory.daemon.store import jobs, merge, passages, projects, validity
+from cortex_memory.daemon.store import index_rows, jobs, merge, passages, projects, validity
 from cortex_memory.daemon.store.services import Services
 from cortex_memory.protocol.memories import Memory
 
@@ -40,6 +40,8 @@ class Write:
     now: datetime
     events: list[dict[str, Any]] = field(default_factory=list)
     jobs: set[str] = field(default_factory=set)
+    to_index: set[str] = field(default_factory=set)
+    """Ids of the memories whose index rows are made anew as the write ends."""
 
     def log(self, action: str, memory_id: str | None = None, note: str | None = None, **more: Any) -> int:
         """Add an event to the audit log, and give its seq."""
@@ -92,6 +94,7 @@ class Write:
         # Retired rows go first: each may free a key that a later row takes.
         ordered = sorted(rows.values(), key=lambda row: row["superseded_by"] is None)
         await self.db.execute(SQL["memories"], self.project.id, ordered)
+        self.to_index.update(rows)
 
         earlier = [s.before for s in steps if s.before and s.before.revision != s.after.revision]
         if earlier:
@@ -113,6 +116,7 @@ class Write:
     async def anchor(self, anchors: Iterable[AnchorRow]) -> None:
         if distinct := {anchor[:3]: anchor for anchor in anchors}:
             await self.db.execute(SQL["anchors"], self.project.id, *zip(*distinct.values(), strict=True))
+            self.to_index.update(id for id, type, _ in distinct if type in ("symbol", "entity"))
 
 
 @asynccontextmanager
@@ -128,6 +132,9 @@ async def writing(
         if dry_run:
             await db.execute("ROLLBACK TO dry_run")
             return
+        if write.to_index:
+            await index_rows.refresh(db, write.project.id, write.to_index)
+            write.jobs.add("index")
         if write.events:
             await db.execute(SQL["events"], write.project.id, write.events, write.events[-1]["seq"])
         if services.redis and any(event.get("change") for event in write.events):

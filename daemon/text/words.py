@@ -7,6 +7,7 @@ loses `snake_case` as a whole and reads `C++` as `C`.
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 
 LONGEST_WORD = 64
 
@@ -21,10 +22,21 @@ def words(text: str) -> list[str]:
     """Lower-case words. An identifier gives its parts, then itself without separators."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
-    return [BASE_FORMS.get(word, word) for word in _words(text) if len(word) <= LONGEST_WORD]
+    found: list[str] = []
+    for chunk in text.split():
+        # Most chunks are common words and paths, and cutting them anew was most of an import's work.
+        found += _remembered(chunk) if len(chunk) <= LONGEST_WORD else _words(chunk)
+    return found
 
 
-def _words(text: str) -> Iterator[str]:
+def _words(chunk: str) -> tuple[str, ...]:
+    return tuple(BASE_FORMS.get(word, word) for word in _cut(chunk) if len(word) <= LONGEST_WORD)
+
+
+_remembered = lru_cache(20_000)(_words)
+
+
+def _cut(text: str) -> Iterator[str]:
     for unspaced, token, suffix in _TOKEN.findall(text):
         if unspaced:
             yield from unspaced

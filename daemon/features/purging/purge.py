@@ -13,6 +13,7 @@ from cortex_memory.daemon.features.purging.reach import Reach, first_stored, sur
 from cortex_memory.daemon.features.sharing import ledger
 from cortex_memory.daemon.postgres.pool import Db
 from cortex_memory.daemon.postgres.queries import load_queries
+from cortex_memory.daemon.search import indexing
 from cortex_memory.daemon.store import projects, read, tombstones
 from cortex_memory.daemon.store.services import Services
 from cortex_memory.daemon.store.tombstones import digest
@@ -27,15 +28,14 @@ SQL = load_queries(__name__)
 
 
 async def dry_run(services: Services, name: str, actor: str, ask: PurgeIn) -> Purged:
-    async with services.pool.acquire() as db:
-        async with db.transaction(isolation="repeatable_read", readonly=True):
-            project = await projects.find(db, name)
-            named = await _named(db, project.id, ask)
-            reach = await survey(db, project.id, ask, named, lock=False)
-            cuts = spool.cuts(services.settings.home, name, ask.text, reach.own, reach.memories)
-            shown = await _report(services, db, project.id, ask, reach, cuts)
-        digests = list(_digests(reach, ask, cuts))
-        await db.execute(SQL["note_dry_run"], project.id, _request(actor, named, ask), digests)
+    async with services.pool.transaction(isolation="repeatable_read", readonly=True) as db:
+        project = await projects.find(db, name)
+        named = await _named(db, project.id, ask)
+        reach = await survey(db, project.id, ask, named, lock=False)
+        cuts = spool.cuts(services.settings.home, name, ask.text, reach.own, reach.memories)
+        shown = await _report(services, db, project.id, ask, reach, cuts)
+    digests = list(_digests(reach, ask, cuts))
+    await services.pool.execute(SQL["note_dry_run"], project.id, _request(actor, named, ask), digests)
     return shown
 
 
@@ -127,6 +127,9 @@ async def _remove(write: Write, reach: Reach) -> None:
         await sweep.update(db, row, values)
     for row in reach.deletions:
         await sweep.delete(db, row)
+    for row in [*reach.deletions, *(row for row, _ in reach.edits)]:
+        if row.table in ("memories", "anchors"):
+            write.to_index.add(row.key["id" if row.table == "memories" else "memory_id"])
 
     if reach.blanked:
         await db.execute(SQL["blank"], project_id, *zip(*reach.blanked, strict=True), MARK)
@@ -142,4 +145,5 @@ async def _remove(write: Write, reach: Reach) -> None:
     await write.update_ends([memory for memory in reach.memories if memory.kind == "fact"])
     parted = [row.words for row in reach.deletions if row.table == "aliases" and row.key["type"] == "entity"]
     await entities.regroup(write, sweep.strings(parted))
+    await indexing.forget(write)
     await projects.renew(db, write.project)

@@ -62,6 +62,7 @@ async def restore(write: Write, items: Sequence[Memory | Row], shapes: dict[str,
             rows = await _new_injections(write, rows)
         elif record == "anchor":  # storing a fact has tied it to the names that it has here
             rows = [row for row in rows if (row["type"], row["detail"]) != ("entity", "fact")]
+            write.to_index.update(row["memory_id"] for row in rows if row["type"] in ("symbol", "entity"))
         elif record == "alias" and await tombstones.purged_names(write, rows):
             raise WasPurged
         rows = [_scrubbed(record, row, scrub) for row in rows]

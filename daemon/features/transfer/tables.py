@@ -47,7 +47,8 @@ CARRIED = {
     "offer": Table("offers", same="true"),
     "tombstone": Table("tombstones"),
 }
-DERIVED = {"headings", "passages", "recall_state", "comparisons"}  # rebuilt from what is carried
+# Rebuilt from what is carried.
+DERIVED = {"headings", "passages", "index_rows", "term_counts", "vector_signs", "recall_state", "comparisons"}
 # Clients notice that these are missing, and send them again.
 FROM_GIT = {
     "fingerprinted",

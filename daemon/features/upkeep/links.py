@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cortex_memory.daemon.postgres.pool import Db
 from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.store import read
-from cortex_memory.daemon.store.write import Step, Write
+from cortex_memory.daemon.store.write import Write
 from cortex_memory.protocol.curation import Conflicts, Disagreement, Link, LinkType, Neighbourhood
 from cortex_memory.protocol.errors import Invalid, NotFound
 from cortex_memory.protocol.items import Item
@@ -19,7 +19,7 @@ async def relate(write: Write, source: Memory, type: LinkType, targets: Sequence
         raise Invalid("A memory cannot be linked to itself. Name two different ones.")
     added = await write.db.fetch(SQL["add"], write.project.id, source.id, type, targets)
     if added:
-        await _announce(write, source, "linked", f"{type} {' '.join(row['target'] for row in added)}")
+        write.log("linked", source.id, f"{type} {' '.join(row['target'] for row in added)}")
 
 
 async def relate_strangers(
@@ -39,12 +39,7 @@ async def unrelate(write: Write, source: Memory, type: LinkType, target: Memory)
             f"{source.id} has no {type} link to {target.id}. `cortex links {source.id}` lists them."
         )
     for memory, other in ((source, target), (target, source)):
-        await _announce(write, memory, "unlinked", f"{type} {other.id}")
-
-
-async def _announce(write: Write, memory: Memory, action: str, note: str) -> None:
-    """A step that changes no words, so that search indexes read the memory's links again."""
-    await write.apply([Step(memory, memory, action, note)])
+        write.log("unlinked", memory.id, f"{type} {other.id}")
 
 
 async def dismiss(write: Write, older: Memory, newer: Memory) -> None:
@@ -70,6 +65,8 @@ async def neighbourhood(db: Db, project_id: int, memory: Memory, depth: int, lim
     for _ in range(depth):
         frontier = [row["id"] for row in await db.fetch(SQL["neighbours"], project_id, frontier, ids, limit)]
         ids += frontier
+        if not frontier or len(ids) > limit:
+            break
     links = [Link(**row) for row in await db.fetch(SQL["between"], project_id, ids[:limit])]
     memories = await _items(db, project_id, ids[:limit])
     return Neighbourhood(memories=memories, links=links, more=len(ids) > limit)

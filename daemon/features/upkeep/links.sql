@@ -24,18 +24,23 @@ ORDER BY at DESC, older LIMIT $2;
 
 -- name: neighbours
 -- A memory's replacement, and what it replaced, are neighbours too.
-SELECT id FROM memories
-WHERE project_id = $1 AND id <> ALL($3) AND retired IS DISTINCT FROM 'forgotten' AND id IN (
-    SELECT target FROM links WHERE project_id = $1 AND source = ANY($2)
-    UNION SELECT source FROM links WHERE project_id = $1 AND target = ANY($2)
-    UNION SELECT superseded_by FROM memories WHERE project_id = $1 AND id = ANY($2)
-    UNION SELECT id FROM memories WHERE project_id = $1 AND superseded_by = ANY($2)
-)
-ORDER BY at DESC, id LIMIT $4;
+SELECT m.id FROM (
+    SELECT DISTINCT other.id FROM unnest($2::text[]) AS own (id), LATERAL (
+        SELECT target FROM links WHERE project_id = $1 AND source = own.id
+        UNION ALL SELECT source FROM links WHERE project_id = $1 AND target = own.id
+        UNION ALL SELECT superseded_by FROM memories WHERE project_id = $1 AND id = own.id
+        UNION ALL SELECT id FROM memories WHERE project_id = $1 AND superseded_by = own.id
+        OFFSET 0
+    ) AS other (id)
+    WHERE other.id NOT IN (SELECT unnest($3::text[]))
+) near, LATERAL (SELECT id, at, retired FROM memories WHERE project_id = $1 AND id = near.id LIMIT 1) m
+WHERE retired IS DISTINCT FROM 'forgotten'
+ORDER BY at DESC, m.id LIMIT $4;
 
 -- name: between
-SELECT source, target, type FROM links
-WHERE project_id = $1 AND source = ANY($2) AND target = ANY($2) ORDER BY source, target, type;
+SELECT source, target, type FROM unnest($2::text[]) AS own (id),
+LATERAL (SELECT * FROM links WHERE project_id = $1 AND source = own.id OFFSET 0) l
+WHERE target = ANY($2) ORDER BY source, target, type;
 
 -- name: add_to_strangers
 INSERT INTO links (project_id, source, target, type)

@@ -159,7 +159,7 @@ def test_reindex_restores_what_was_derived(daemon, cortex, cli):
     settle(cortex)
     daemon.sql("UPDATE passages SET terms = '', vector = NULL WHERE memory_id = $1", lost.id)
     daemon.sql("DELETE FROM headings WHERE memory_id = $1", lost.id)
-    daemon.sql("UPDATE projects SET epoch = epoch + 1 WHERE name = $1", cortex.project)
+    daemon.sql("DELETE FROM index_rows WHERE memory_id = $1", lost.id)
     assert titles(cortex, "car") == []
     assert "Reindexed 1 memories" in cli("reindex").stdout
     settle(cortex)

@@ -1,10 +1,12 @@
 import json
 from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cortex_memory.daemon.store import validity
 from cortex_memory.daemon.store.write import writing
 from cortex_memory.protocol.errors import Invalid
 from cortex_memory.protocol.facts import Merges, Timeline
@@ -65,8 +67,10 @@ def test_any_arrival_order_gives_the_same_present_and_past(daemon, drafts, data)
     with daemon.client() as together, daemon.client() as shuffled:
         together.post("/merges", merge, Merges)
         assert together.import_lines("\n".join(map(json.dumps, drafts)).encode()).stored == len(drafts)
-        for step in data.draw(st.permutations([*drafts, merge])):
-            shuffled.post("/merges", step, Merges) if step is merge else shuffled.write(**step)
+        # With 0, every subject counts as one with too many facts to read.
+        with patch.object(validity, "READ_THROUGH", data.draw(st.sampled_from([0, 100]))):
+            for step in data.draw(st.permutations([*drafts, merge])):
+                shuffled.post("/merges", step, Merges) if step is merge else shuffled.write(**step)
         expected = history(together)
         assert expected[0], "the latest fact always holds"
         assert history(shuffled) == expected
