@@ -1,49 +1,52 @@
-"""Cortex beside two peers, and beside itself at ten times the size and under load, in one run.
+"""Cortex beside two peers, and beside itself at a hundred times the size, from cold and under load.
 
-usage: python -m bench.speed FOLLOW_UPS.jsonl.gz FOLDER [--only PART ...]
+usage: python -m bench.speed FOLLOW_UPS.jsonl.gz CURL_CLONE FOLDER [--only PART ...] [--peer-size N]
 
-FOLDER keeps the peers and all stores between runs: filling them takes most of an hour.
+FOLDER keeps the peers and all stores between runs: filling them takes over an hour, and 6 GB.
 """
 
 import argparse
+import asyncio
 import gzip
 import hashlib
 import http.client
 import json
 import os
 import re
+import socket
 import statistics
 import subprocess
 import sys
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from itertools import cycle, islice
 from pathlib import Path
 
 import psutil
 
+from bench.generated import grow
 from bench.peers import Mem0, MemoryService, timed
+from cortex_memory.client.history import fingerprinting
+from cortex_memory.client.workspace import Workspace
 from cortex_memory.daemon.postgres import cluster
-from tests.servers import CACHE, fetch_value, free_port, wait_until
+from tests.servers import CACHE, free_port, wait_until
 from tests.shims import Shim
 
-SIZE, COPIES, TOKEN = 10_000, 10, "bench"
+SIZE, TOKEN = 10_000, "bench"
+MEDIUM, LARGE = 40_000, 1_000_000
+PROJECTS, RESTARTS = 200, 3
 BARE_SERVER = "from mcp.server import MCPServer; MCPServer('bare').run()"
-SHARE_VECTORS = """
-UPDATE passages p SET model = s.model, vector = s.vector, vector_seq = 1
-FROM (SELECT DISTINCT ON (text) text, model, vector FROM passages WHERE model <> '') s
-WHERE p.model = '' AND p.text = s.text
-"""
+CORTEX = [sys.executable, "-m", "cortex_memory.cli"]
 
 
-def read_suite(path):
-    """The first 10,000 changes, and the later questions that one of them answers."""
+def read_suite(path, size=SIZE):
+    """The first changes, and the later questions that one of them answers."""
     changes, questions = [], []
     with gzip.open(path, "rt", encoding="utf-8") as lines:
         for row in map(json.loads, lines):
-            if len(changes) < SIZE:
+            if len(changes) < size:
                 changes += [row["store"]] if "store" in row else []
             elif row.get("gold") and not row.get("kept_only"):
                 questions.append(row)
@@ -53,10 +56,6 @@ def read_suite(path):
 
 def copies(changes, salt):
     return [c | {"sha": hashlib.sha1(f"{salt}{c['sha']}".encode()).hexdigest()} for c in changes]
-
-
-def many(changes):
-    return [change for salt in range(COPIES) for change in copies(changes, salt)]
 
 
 class Http:
@@ -97,26 +96,40 @@ class Http:
             time.sleep(1)
 
 
-@contextmanager
-def daemon(folder):
-    """Yields the daemon's process."""
-    settings = {"HOME": folder / "cortex", "SERVER": f"http://127.0.0.1:{free_port()}", "TOKEN": TOKEN}
-    os.environ.update({f"CORTEX_{name}": str(value) for name, value in settings.items()})
-    command = [sys.executable, "-m", "cortex_memory.cli"]
-    with psutil.Popen([*command, "serve"], stderr=subprocess.DEVNULL) as process:
-        try:
-            wait_until(lambda: subprocess.run([*command, "status"], capture_output=True).returncode == 0)
-            yield process
-        finally:
-            subprocess.run([*command, "stop"], capture_output=True)
+class Daemon:
+    def __init__(self, folder, port):
+        settings = {"HOME": folder / "cortex", "SERVER": f"http://127.0.0.1:{port}", "TOKEN": TOKEN}
+        os.environ.update({f"CORTEX_{name}": str(value) for name, value in settings.items()})
+        self.port = port
+
+    def start(self):
+        """Returns as soon as it listens."""
+        self.process = psutil.Popen([*CORTEX, "serve"], stderr=subprocess.DEVNULL)
+        wait_until(self._listens, seconds=120)
+
+    def _listens(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def stop(self):
+        """Postgres too."""
+        subprocess.run([*CORTEX, "stop"], capture_output=True)
+        self.process.wait()
+
+    def megabytes(self):
+        return self.process.memory_info().rss >> 20
 
 
-def filled(project, changes):
-    cortex = Http(project)
+def filled(changes, size=0):
+    """A project of these changes, grown to `size` with generated ones."""
+    cortex = Http(f"commits-{size or len(changes)}")
     if cortex.call("status")["memories"] < len(changes):
         cortex.send(changes)
-        fetch_value(cluster.start(Path(os.environ["CORTEX_HOME"]), CACHE), SHARE_VECTORS)
     cortex.settle()
+    if size:
+        dsn = cluster.start(Path(os.environ["CORTEX_HOME"]), CACHE)
+        asyncio.run(grow(dsn, cortex.project, len(changes), size))
+        cortex.settle()
     return cortex
 
 
@@ -155,20 +168,27 @@ def over_mcp(shim):
 
 
 def beside_peers(run):
-    filled("small", run.changes)
-    env = {"CORTEX_PROJECT": "small"}
+    """The tool runs in a clone whose HEAD is the newest stored commit, so its hits are labelled."""
+    changes, questions = read_suite(run.suite, run.peer_size)
+    cortex, clone = filled(changes), run.folder / f"curl-{len(changes)}"
+    if not clone.exists():
+        subprocess.run(["git", "clone", "-q", "--no-checkout", run.curl, clone], check=True)
+        subprocess.run(["git", "checkout", "-q", "-B", "master", changes[-1]["sha"]], cwd=clone, check=True)
+    with Workspace.open(clone, project=cortex.project) as workspace:
+        missing = workspace.client.fingerprinted([change["sha"] for change in changes]).missing
+        fingerprinting.send(workspace, missing)
     with (
         closing(MemoryService(run.folder)) as service,
         closing(Mem0(run.folder)) as mem0,
-        Shim(run.folder, env=env) as shim,
+        Shim(clone, env={"CORTEX_PROJECT": cortex.project}) as shim,
     ):
         for peer in (service, mem0):
-            peer.load(run.changes)
-        cortex = Http("small")
+            peer.load(changes)
         searches = {
             peer.name: lambda ask, peer=peer: peer.search(ask["query"]) for peer in (service, mem0, cortex)
         }
-        race(searches | {"Cortex over MCP": over_mcp(shim)}, run.questions)
+        print(f"{len(changes)} memories, {len(questions)} questions")
+        race(searches | {"Cortex over MCP, with labels": over_mcp(shim)}, questions)
 
         fresh = [
             c | {"what": f"{c['what']} ({uuid.uuid4().hex[:6]})"}
@@ -181,18 +201,36 @@ def beside_peers(run):
 
 
 def at_scale(run):
-    filled("small", run.changes)
-    filled("large", many(run.changes))
-    stores = {name: Http(name) for name in ("small", "large")}
-    times = [[store.search(**question["ask"])[1] for store in stores.values()] for question in run.questions]
-    for name, seconds in zip(stores, zip(*times, strict=True), strict=True):
-        print(f"search | {name} | {millis(seconds):.1f} ms | p95 {p95(seconds):.1f}")
-    print(f"memory | the daemon, with both loaded | {run.daemon.memory_info().rss >> 20} MB")
+    stores = [filled(run.changes), filled(run.changes, MEDIUM), filled(run.changes, LARGE)]
+    race({store.project: lambda ask, store=store: store.search(**ask) for store in stores}, run.questions)
+    print(f"memory | the daemon, having searched them all | {run.daemon.megabytes()} MB")
+
+
+def from_cold(run):
+    """Postgres is restarted too; the system's file cache is not emptied. Warm is the same question again."""
+    for store in (filled(run.changes, MEDIUM), filled(run.changes, LARGE)):
+        for question in run.questions[:RESTARTS]:
+            run.daemon.stop()
+            run.daemon.start()
+            store.connection.close()
+            first, *warm = (store.search(question["ask"]["query"])[1] for _ in range(8))
+            print(f"cold | {store.project} | first {1000 * first:.0f} ms | warm {millis(warm):.0f} ms")
+
+
+def many_projects(run):
+    size = len(run.changes) // PROJECTS
+    stores = [Http(f"part-{number}") for number in range(PROJECTS)]
+    for number, store in enumerate(stores):
+        store.send(run.changes[number * size : (number + 1) * size])
+    for store, question in zip(stores, cycle(run.questions)):
+        store.settle()
+        store.search(**question["ask"])
+    print(f"memory | the daemon, having searched {PROJECTS} more projects | {run.daemon.megabytes()} MB")
 
 
 def pages(run):
-    """The web page's views, at both sizes."""
-    stores = [filled("small", run.changes), filled("large", many(run.changes))]
+    """The web page's views, at the smallest size and the largest."""
+    stores = [filled(run.changes), filled(run.changes, LARGE)]
     views = (
         "activity search?q=proxy+timeout map files?path=lib/url.c board decisions inbox conversations health"
     )
@@ -201,15 +239,15 @@ def pages(run):
         for store in stores:
             path = f"/ui/{store.project}/{view}".format(**store.call("memories?limit=1")["memories"][0])
             times.append(millis([timed(store.fetch, path)[1] for _ in range(7)]))
-        print(f"page | {view} | {times[0]:.0f} ms | {times[1]:.0f} ms at ten times the size")
+        print(f"page | {view} | {times[0]:.0f} ms | {times[1]:.0f} ms at a million")
 
 
 def under_load(run):
     def searching(count):
-        client = Http("small")
+        client = Http(small.project)
         return [client.search(**question["ask"])[1] for question in islice(cycle(run.questions), count)]
 
-    filled("small", run.changes)
+    small = filled(run.changes)
     searching(5)
     idle = searching(200)
     project = f"import-{uuid.uuid4().hex[:6]}"
@@ -222,9 +260,7 @@ def under_load(run):
     assert Http(project).call("status")["pending"], "the import finished embedding too early to measure"
     print(f"p95 | idle {p95(idle):.1f} ms | importing {p95(busy):.1f} | embedding {p95(embedding):.1f}")
     print(f"crowd | 16 clients | {len(crowd)} searches, none failed | {millis(crowd):.1f} ms")
-    subprocess.run(
-        [sys.executable, "-m", "cortex_memory.cli", "projects", "delete", project, "--yes"], check=True
-    )
+    subprocess.run([*CORTEX, "projects", "delete", project, "--yes"], check=True)
 
 
 def shim_start(run):
@@ -240,21 +276,35 @@ def shim_start(run):
         print(f"start | {name} | {millis(seconds):.0f} ms | {max(sizes) >> 20} MB")
 
 
-PARTS = {"peers": beside_peers, "scale": at_scale, "pages": pages, "load": under_load, "start": shim_start}
+PARTS = {
+    "peers": beside_peers,
+    "scale": at_scale,
+    "projects": many_projects,
+    "cold": from_cold,
+    "pages": pages,
+    "load": under_load,
+    "start": shim_start,
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite")
+    parser.add_argument("curl")
     parser.add_argument("folder", type=lambda path: Path(path).resolve())
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--peer-size", type=int, default=SIZE, help="Use a new FOLDER to make it smaller.")
+    parser.add_argument("--port", type=int, default=free_port())
     run = parser.parse_args()
     run.changes, run.questions = read_suite(run.suite)
     run.folder.mkdir(parents=True, exist_ok=True)
-    print(f"{len(run.changes)} memories, {len(run.questions)} questions")
-    with daemon(run.folder) as run.daemon:
+    run.daemon = Daemon(run.folder, run.port)
+    run.daemon.start()
+    try:
         for part in run.only:
             PARTS[part](run)
+    finally:
+        run.daemon.stop()
 
 
 if __name__ == "__main__":
