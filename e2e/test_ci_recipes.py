@@ -21,8 +21,8 @@ def tools():
     return programs.install(CACHE, ["actionlint", "jq"]) / "bin"
 
 
-def test_the_workflow_passes_actionlint(tools):
-    subprocess.run([tools / "actionlint", WORKFLOW], check=True)
+def test_the_workflows_pass_actionlint(tools):
+    subprocess.run([tools / "actionlint", *DOCS.glob("recipes/*.yml")], check=True)
 
 
 def test_a_job_registers_and_reviews(machine, wired, tools):
