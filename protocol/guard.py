@@ -201,6 +201,17 @@ class Checked(Findings):
 # What came of it
 
 
+class WrongIn(Request):
+    kind: FindingKind
+    memory: Name
+    path: Name
+    wrong: bool = True
+
+
+class Marked(Reply):
+    wrong: bool
+
+
 class Injected(Reply):
     moment: str
     times: int

@@ -13,6 +13,7 @@ from cortex_memory.client.git.head import stamp
 from cortex_memory.client.git.main_line import find_main_line
 from cortex_memory.client.git.runner import run
 from cortex_memory.client.guard import subjects
+from cortex_memory.client.guard.fingerprints import Source
 from cortex_memory.client.guard.labels import Labeller
 from cortex_memory.client.guard.subjects import Json
 from cortex_memory.client.guard.tree import Tree
@@ -114,11 +115,16 @@ class _Surveyor:
                 continue
             about = subjects.in_file(self.tree, tie, then, source, self.tree.has)
             spans = [(span, each) for each in about for span in subjects.spans(each, source)]
+            if tie["commits"]:  # the guard passes over docstrings, and so does a reader of code
+                spans = [
+                    (span, each) for span, each in spans if not span or not source.prose.issuperset(span)
+                ]
             if spans:
                 span, subject = max(spans, key=lambda pair: len(pair[0]))
                 first, last = source.numbers_of(span)
                 symbol = subject.symbol or self.symbols_of(path)((first + last) // 2)
-                place = {"path": path, "first": first, "last": last, "role": roles.get(then)}
+                role = roles.get(then) if _is_mostly_there(about, source) else None
+                place = {"path": path, "first": first, "last": last, "role": role}
                 places.append(place | {"symbol": symbol and limits.clip(symbol, 200)})
         return places
 
@@ -126,6 +132,12 @@ class _Surveyor:
         from cortex_memory.client.history.parsing import symbols_in  # slow to load
 
         return symbols_in(path, self.tree.on_disk(path) or b"")
+
+
+def _is_mostly_there(about: Sequence[subjects.Subject], source: Source) -> bool:
+    """An edit cannot undo a fix of which little is left."""
+    added = [value for each in about for hunk in each.hunks for value in hunk.added]
+    return 2 * sum(value in source.indexes for value in added) >= len(added)
 
 
 def _versions(tree: Tree) -> dict[str, int]:

@@ -54,6 +54,12 @@ class Gate:
             if is_browser or scope["path"].startswith("/ui"):
                 return await self.refusal_page(error, scope["path"])(scope, receive, send)
             return await problems.refusal(error)(scope, receive, send)
+        except pool.DATABASE_DOWN:
+            if not scope["path"].startswith("/ui"):
+                raise
+            # A browser's session is kept in the database, so it is not known who asks.
+            down = Unavailable("The database is unavailable. `cortex doctor` names the cause.")
+            return await self.refusal_page(down, scope["path"])(scope, receive, send)
         lent = pool.borrower.set(_project_of(scope["path"]))
         try:
             return await self.app(scope, _bounded(receive, is_lines=scope["path"].endswith("/import")), send)

@@ -40,7 +40,7 @@ class Caller:
 OWNER = Caller("owner", None)
 _PAGE_EDITS = re.compile(
     r"/v1/projects/[^/]+/"
-    r"(?:memories(?:/[^/]+/(?:edit|pin|forget|restore|supersede))?|supersede|conflicts/dismiss|merges)"
+    r"(?:memories(?:/[^/]+/(?:edit|pin|forget|restore|supersede))?|supersede|findings/wrong|conflicts/dismiss|merges)"
 )
 
 

@@ -1,8 +1,7 @@
 """Today's files, each with what is recorded about it under all of its names."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable
-from difflib import get_close_matches
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import PurePosixPath
 
 from cortex_memory.daemon.features import survey
@@ -54,6 +53,16 @@ async def todays_files(db: Db, project_id: int, renamed: Renames) -> Collection[
     return {path for path in recorded if not renamed.is_former(path)}
 
 
+async def is_recorded(db: Db, project_id: int, path: str) -> bool:
+    """Whether any memory names just this path."""
+    return bool(await db.fetchval(SQL["is_recorded"], project_id, path))
+
+
+async def authors(db: Db, project_id: int, ids: Sequence[str]) -> Counter[str]:
+    """How many of the changes among these memories each author made."""
+    return Counter({row["author"]: row["count"] for row in await db.fetch(SQL["authors"], project_id, ids)})
+
+
 async def rules(db: Db, project_id: int) -> list[Item]:
     """The decisions in force that forbid some text."""
     return await read.items(db, project_id, await read.by_query(db, SQL["rules"], project_id))
@@ -91,16 +100,3 @@ async def coverage(db: Db, project_id: int, ask: CoverageIn) -> Coverage:
         file.fixes = fixes.get(file.path, 0)
         file.rules = sum(binds(rule, file.path, file.earlier) for rule in in_force)
     return Coverage(changes=total, files=shown, more=len(changed) - len(shown))
-
-
-def alike(typed: str, paths: Collection[str]) -> list[str]:
-    """What someone may mean by `core.py`: the paths that end so, or else hold it, or else are spelt alike."""
-    typed = typed.casefold()
-    ordered = sorted(paths)
-    if ending := [path for path in ordered if f"/{path}".casefold().endswith(f"/{typed}")]:
-        return ending
-    if holding := [path for path in ordered if typed in path.casefold()]:
-        return holding
-    names = {path: PurePosixPath(path).name.casefold() for path in ordered}
-    close = get_close_matches(PurePosixPath(typed).name, set(names.values()), cutoff=0.8)
-    return [path for path in ordered if names[path] in close]

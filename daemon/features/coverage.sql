@@ -17,3 +17,10 @@ WHERE status = 'active' AND fields -> 'forbid' <> '[]' ORDER BY at DESC, id;
 
 -- name: recorded_paths
 SELECT DISTINCT value FROM anchors WHERE project_id = $1 AND type = 'path';
+
+-- name: is_recorded
+SELECT EXISTS (SELECT FROM anchors WHERE project_id = $1 AND type = 'path' AND value = $2);
+
+-- name: authors
+SELECT coalesce(author, agent, '') AS author, count(*) FROM memories
+WHERE project_id = $1 AND id = ANY($2) AND kind = 'change' AND retired IS NULL GROUP BY 1 ORDER BY 1;

@@ -30,8 +30,11 @@ STUCK_SECONDS = 600
 LOW_DISK_MB = 500
 
 
-async def run(services: Services) -> list[Check]:
-    database, model, redis = await asyncio.gather(_database(services), _model(services), _redis(services))
+async def run(services: Services, patience: float = PATIENCE_SECONDS) -> list[Check]:
+    """`patience` is how many seconds the model and Redis have to answer."""
+    database, model, redis = await asyncio.gather(
+        _database(services), _model(services, patience), _redis(services, patience)
+    )
     embedded = [] if services.settings.dsn else [_disk(services.settings)]
     return [*database, *embedded, model, redis]
 
@@ -85,26 +88,32 @@ def _disk(settings: Settings) -> Check:
     return passed("disk", found)
 
 
-async def _model(services: Services) -> Check:
+async def _model(services: Services, patience: float) -> Check:
     if not services.encoder:
         return passed("model", "off: search is by keyword")
     try:
-        space = await asyncio.wait_for(services.encoder.space(), PATIENCE_SECONDS)
-        await services.encoder.query("Does the model still answer?", space)
+        async with asyncio.timeout(patience):
+            space = await services.encoder.space()
+            await services.encoder.query("Does the model still answer?", space)
     except TimeoutError:
-        return failed("model", "still loading", "Wait for its download. Search is by keyword until then.")
+        if not services.encoder.loaded and not services.settings.ollama:
+            return failed("model", "still loading", "Wait for its download. Search is by keyword until then.")
+        silent = f"{services.encoder.name} gave no answer in {patience} s"
+        return failed("model", silent, "It is busy, or it hangs. Search is by keyword until it answers.")
     except ModelDown as error:
         return failed("model", clean(str(error)), "Mend that, or choose another with CORTEX_EMBED_MODEL.")
     return passed("model", f"{space.name}, {space.dimensions} dimensions")
 
 
-async def _redis(services: Services) -> Check:
+async def _redis(services: Services, patience: float) -> Check:
     if not services.redis:
         return passed("redis", "off")
     try:
-        await services.redis.ping()
+        async with asyncio.timeout(patience):
+            await services.redis.ping()
     except (RedisError, OSError) as error:
-        return failed("redis", clean(str(error)), "Start Redis, or correct CORTEX_REDIS. Events wait for it.")
+        found = clean(str(error)) or f"no answer in {patience} s"
+        return failed("redis", found, "Start Redis, or correct CORTEX_REDIS. Events wait for it.")
     return passed("redis", "answers")
 
 

@@ -100,8 +100,3 @@ async def in_file(db: Db, project_id: int, ids: Sequence[str], path: str) -> dic
 async def guarded(db: Db, project_id: int) -> dict[str, int]:
     """By file, how many guarded fixes still have lines in it."""
     return {row["path"]: row["count"] for row in await db.fetch(SQL["guarded"], project_id)}
-
-
-async def existing(db: Db, project_id: int, paths: Sequence[str]) -> dict[str, bool]:
-    """Those of `paths` that the checkout has, and for each whether it is a file and not a folder."""
-    return {row["name"]: row["is_file"] for row in await db.fetch(SQL["existing"], project_id, paths)}

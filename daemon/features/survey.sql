@@ -74,13 +74,6 @@ LEFT JOIN LATERAL (
 -- name: as_written
 SELECT memory_id, value FROM anchors WHERE project_id = $1 AND memory_id = ANY($2) AND type || '' = 'lines';
 
--- name: existing
--- Those of the paths $2 that are a file, or a folder that holds one. '0' is the character after '/'.
-SELECT name, EXISTS (SELECT FROM surveyed_files WHERE project_id = $1 AND path = name) AS is_file
-FROM unnest($2::text[]) AS name
-WHERE EXISTS (SELECT FROM surveyed_files WHERE project_id = $1 AND path = name)
-    OR EXISTS (SELECT FROM surveyed_files WHERE project_id = $1 AND path > name || '/' AND path < name || '0');
-
 -- name: guarded
 SELECT path, count(*) FROM surveyed_places p
 WHERE project_id = $1 AND guarded AND EXISTS (

@@ -64,8 +64,10 @@ async def backlog(services: Services, project: Project) -> tuple[str | None, int
     """The model's name, and how many passages it has yet to see."""
     if not services.encoder:
         return None, 0
-    space = services.encoder.loaded
-    return services.encoder.name, await services.pool.fetchval(SQL["backlog"], project.id, space and space.id)
+    name, space = services.encoder.name, services.encoder.loaded
+    # Until the model has loaded its size is unknown, so any NAME/SIZE will do. '0' comes after '/'.
+    first, last = (space.id, space.id) if space else (f"{name}/", f"{name}0")
+    return name, await services.pool.fetchval(SQL["backlog"], project.id, first, last)
 
 
 async def resume(services: Services) -> None:

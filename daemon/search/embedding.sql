@@ -49,6 +49,5 @@ WHERE EXISTS (SELECT FROM passages WHERE project_id = j.project_id AND model < $
     OR EXISTS (SELECT FROM vector_signs WHERE project_id = j.project_id ORDER BY at OFFSET $2);
 
 -- name: backlog
--- Until the model has loaded, its full name is unknown, and only passages that no model has seen count.
-SELECT (SELECT count(*) FROM passages WHERE project_id = $1 AND model < coalesce($2, ' '))
-    + (SELECT count(*) FROM passages WHERE project_id = $1 AND model > $2);
+SELECT (SELECT count(*) FROM passages WHERE project_id = $1 AND model < $2)
+    + (SELECT count(*) FROM passages WHERE project_id = $1 AND model > $3);

@@ -24,6 +24,7 @@ from cortex_memory.daemon.ui.views import (
     lists,
     memory,
     search,
+    stats,
     writing,
 )
 from cortex_memory.protocol.errors import CortexError, Invalid, NotFound, Unauthorized, Unavailable
@@ -38,7 +39,7 @@ def create_ui() -> FastAPI:
     app.add_api_route("/-/sign-in", _sign_in)
     app.add_api_route("/-/sign-out", _sign_out, methods=["POST"])
     app.add_api_route("/{project}", _home)
-    for views in (lists, search, memory, writing, inbox, conversations, code, board, graph, health):
+    for views in (lists, search, memory, writing, inbox, conversations, code, board, graph, stats, health):
         app.include_router(views.router, prefix="/{project}")
     for kind in (CortexError, RequestValidationError, HTTPException, *DATABASE_DOWN, Exception):
         app.add_exception_handler(kind, _answer)

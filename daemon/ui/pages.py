@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from cortex_memory.daemon.api.access import Reader, Reading
 from cortex_memory.daemon.store import projects
-from cortex_memory.daemon.ui import charts, texts
+from cortex_memory.daemon.ui import texts
 from cortex_memory.protocol.errors import CortexError, Invalid, NotFound
 from cortex_memory.protocol.memories import Kind
 from cortex_memory.protocol.render import briefings, items
@@ -44,6 +44,7 @@ VIEWS = (
     ("decisions", "Decisions", "d"),
     ("inbox", "Inbox", "i"),
     ("conversations", "Conversations", "c"),
+    ("stats", "Stats", "w"),
     ("health", "Health", "h"),
 )
 
@@ -75,8 +76,6 @@ _TEMPLATES.globals |= {
     "byline": items.byline,
     "remark_line": briefings.remark_line,
     "kinds": get_args(Kind),
-    "width": charts.WIDTH,
-    "height": charts.HEIGHT,
 }
 
 

@@ -50,6 +50,7 @@ def fill(cortex, text):
         *(f"memories/{memory.id}" for memory in (change, old, new, fact)),
         *(f"graph/{new.id}", "graph?entity=Billing", "search?q=retry+charges"),
         str(httpx.URL("files", params={"path": path})),
+        "stats",
         "health?measure=1",
     ]
 

@@ -1,15 +1,86 @@
-"""The map of the code."""
+"""The map of the code and a file's page, on a real history."""
 
+import pytest
 from playwright.sync_api import expect
 
+from e2e.harness.page import PHONE, fits_the_screen, press, serious_findings
 
-def test_a_tile_of_the_map_opens_the_briefing_of_its_file(page, cortex):
-    cortex.register_change(repository="shop", sha="abc1234", what="Retry", why="Drops", files=["src/pay.py"])
-    cortex.register_change(
-        repository="shop", sha="def5678", what="Tweak", files=["src/tax.py"], origin="import"
+
+def tiles(page):
+    return page.locator("a.tile:not(.folder):visible")
+
+
+@pytest.fixture
+def notes(host, history):
+    """On src/pay.py: a gotcha below the fix, a decision above it, and a rule for its folder."""
+    charge = (history.path / "src/pay.py").read_text()
+    history.commit(
+        "Add refunds", {"src/pay.py": f"LIMIT = 100\n\n\n{charge}\n\ndef refund(card):\n    undo(card)\n"}
     )
+    for words, *options in (
+        ("Refunds take a day", "--kind", "gotcha", "--path", "src/pay.py:refund"),
+        ("The limit is the bank's", "--kind", "decision", "--path", "src/pay.py:1-1"),
+        ("Never print a card", "--kind", "decision", "--forbid", "print(", "--path", "src"),
+    ):
+        host.cortex("remember", words, *options, cwd=history.path)
+    host.cortex("sync", cwd=history.path)
+
+
+def test_the_map_has_todays_files_and_a_file_its_memories_by_line(page, host, history, notes):
     page.goto("map")
-    expect(page.get_by_label("src/tax.py").locator("rect")).to_have_class("shade-0")
-    expect(page.get_by_label("src/pay.py").locator("rect")).to_have_class("shade-4")
-    page.get_by_label("src/pay.py").click()
-    expect(page.locator("main")).to_contain_text("Drops")
+    told = [tile.get_attribute("title") for tile in tiles(page).all()]
+    assert [each for each in told if each.startswith("src/")] == [
+        "src/tax.py: 4 changes, 0 reasons, 1 guarded fix, 1 rule",  # the first was to vat.py
+        "src/pay.py: 3 changes, 2 reasons, 1 guarded fix, 1 rule",
+    ]
+    assert "coupon" not in page.locator("main").inner_text() and serious_findings(page) == []
+
+    tiles(page).first.focus()
+    page.keyboard.press("Tab")
+    press(page, "Enter")
+    expect(page.locator("h1")).to_have_text("src/pay.py")
+    expect(page.locator(".lines h3")).to_have_text(["Outside any definition", "charge", "refund"])
+    expect(page.locator(".place code")).to_have_text(["1", "5", "8–9"])
+    fix = page.locator(".lines .row").nth(1)
+    for words in ("Fix double charges", "guarded", "current", "Test"):
+        expect(fix).to_contain_text(words)
+    expect(page.get_by_label("About this file")).to_contain_text("forbids print(")
+    assert serious_findings(page) == []
+
+    history.commit("Drop refunds", {"src/pay.py": "LIMIT = 100\n"})
+    host.cortex("sync", cwd=history.path)
+    page.reload()
+    expect(page.locator(".row", has_text="Refunds take a day")).to_contain_text("refund no longer exists")
+
+
+def test_a_typed_path_leads_to_its_file_on_a_phone(page, history, cortex):
+    page.set_viewport_size(PHONE)
+    page.goto("map")
+    assert fits_the_screen(page)
+    for tile in tiles(page).all():
+        box = tile.bounding_box()
+        assert box["x"] >= 0 and box["x"] + box["width"] <= PHONE["width"]
+
+    cortex.register_change(repository="shop", sha="abc1234", what="Mine", files=["src/pay.py"], branch="main")
+    for typed, said in (
+        ("src/vat.py", "This file has moved to src/tax.py"),
+        ("src/coupon.py", "This file no longer exists"),
+        ("src/pya.py", "Did you mean src/pay.py?"),
+        (" Pay.py:2", "Fix double charges"),
+    ):
+        page.keyboard.press("f")
+        page.keyboard.type(typed)
+        press(page, "Enter")
+        expect(page.locator("main")).to_contain_text(said)
+        assert fits_the_screen(page)
+    expect(page.locator("main")).to_contain_text("Mine")
+    expect(page.locator("main")).not_to_contain_text("others are at")
+
+
+def test_without_a_checkout_the_map_says_that_it_cannot_know(page, cortex):
+    cortex.register_change(repository="shop", sha="abc1234", what="Retry", why="Drops", files=["src/pay.py"])
+    cortex.register_change(repository="shop", sha="def5678", what="Tweak", files=["tax.py"], origin="import")
+    page.goto("map")
+    expect(page.locator("main")).to_contain_text("No checkout has said which files exist today")
+    expect(tiles(page).filter(has_text="tax.py")).to_have_class("tile shade-0")
+    expect(tiles(page).filter(has_text="pay.py")).to_have_class("tile shade-4")

@@ -1,7 +1,7 @@
 """The guard. A client reads git and judges an edit; these routes keep and give what it judges by."""
 
 from cortex_memory.daemon.api.access import Reading, Writing, project_router
-from cortex_memory.daemon.features.guard import evidence, findings, history, raised, ties
+from cortex_memory.daemon.features.guard import evidence, findings, history, raised, ties, worth
 from cortex_memory.protocol.guard import (
     Culprits,
     Evidence,
@@ -11,9 +11,11 @@ from cortex_memory.protocol.guard import (
     Fingerprinted,
     FootprintsIn,
     LossesIn,
+    Marked,
     Stats,
     Ties,
     TiesIn,
+    WrongIn,
 )
 from cortex_memory.protocol.trails import CommitsIn
 from cortex_memory.protocol.wire import Instant
@@ -58,3 +60,11 @@ async def find_culprits(reader: Reading, ask: LossesIn) -> Culprits:
 async def stats(reader: Reading, since: Instant | None = None) -> Stats:
     """What hooks have cost, by moment, and what became of the guard's findings."""
     return await raised.stats(reader.db, reader.project.id, since)
+
+
+@router.post("/findings/wrong")
+async def mark_finding(writer: Writing, ask: WrongIn) -> Marked:
+    """Say that a finding which a hook raised is wrong, so that it is not raised again, or take that back."""
+    async with writer.begin() as write:
+        await worth.mark_wrong(write, ask)
+    return Marked(wrong=ask.wrong)

@@ -3,12 +3,10 @@
 from cortex_memory.daemon.api.access import Reading, Writing, project_router
 from cortex_memory.daemon.briefing.presets import brief
 from cortex_memory.daemon.briefing.sections import Ask
-from cortex_memory.daemon.models.onnx import ModelDown
-from cortex_memory.daemon.search import tuning
+from cortex_memory.daemon.features import measuring
 from cortex_memory.daemon.search.pipeline import search
 from cortex_memory.daemon.search.reindex import reindex
 from cortex_memory.daemon.store import projects
-from cortex_memory.protocol.errors import Unavailable
 from cortex_memory.protocol.memories import PERSONAL
 from cortex_memory.protocol.redaction import MASK
 from cortex_memory.protocol.search import ContextIn, ContextOut, Evaluation, Reindexed, SearchIn, SearchOut
@@ -28,10 +26,7 @@ async def search_memories(reader: Reading, query: SearchIn) -> SearchOut:
 @router.get("/eval")
 async def evaluate(reader: Reading) -> Evaluation:
     """How well search finds the commits that this project's follow-ups cite. Takes some seconds."""
-    try:
-        return await tuning.evaluate(reader.services, reader.project)
-    except ModelDown as error:
-        raise Unavailable(f"Cannot measure without the embedder. {error}") from None
+    return await measuring.evaluate(reader.services, reader.project)
 
 
 @router.post("/reindex")

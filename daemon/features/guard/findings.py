@@ -24,15 +24,20 @@ async def worded(db: Db, project_id: int, spotted: Sequence[Spotted]) -> list[Fi
     if not ids:
         return []
     memories = {memory.id: memory for memory in await read.by_ids(db, project_id, ids)}
-    wrong = {tuple(row) for row in await db.fetch(SQL["wrong"], project_id, ids)}
+    wrong = {key(*row) for row in await db.fetch(SQL["wrong"], project_id, ids)}
     findings = []
     for each in spotted:
         memory = memories.get(each.memory)
-        if memory and (each.kind, each.memory, each.path) not in wrong:
+        if memory and key(each.kind, each.memory, each.path) not in wrong:
             title = one_line(memory.title, 200)
             reason = one_line(_reason(each, memory), REASON_BYTES) or title
             findings.append(Finding(**dict(each), title=title, reason=reason))
     return findings
+
+
+def key(kind: str, memory: str, path: str) -> tuple[str, ...]:
+    """A commit is one finding, however many of its files are undone."""
+    return (kind, memory) if kind in ("undoes-fix", "repeats-reverted") else (kind, memory, path)
 
 
 def _reason(spotted: Spotted, memory: Memory) -> str:

@@ -23,13 +23,13 @@ async def to_tell(db: Db, project_id: int, hook: HookIn, now: datetime) -> tuple
         return [], 0
     own = await db.fetchval(SQL["own"], *place, [each.memory for each in hook.findings])
     known = {
-        _key(row["kind"], row["memory_id"], row["path"]): row
+        findings.key(row["kind"], row["memory_id"], row["path"]): row
         for row in await db.fetch(SQL["outcomes"], *place)
     }
     is_reminder = hook.event != "edit"
     due: dict[tuple[str, ...], Finding] = {}
     for finding in await findings.worded(db, project_id, hook.findings):
-        key = _key(finding.kind, finding.memory or "", finding.path)
+        key = findings.key(finding.kind, finding.memory or "", finding.path)
         earlier = known.get(key)
         is_new = not earlier or earlier["outcome"] == "taken-back"
         if finding.kind == "touches-risk":
@@ -45,11 +45,6 @@ async def to_tell(db: Db, project_id: int, hook: HookIn, now: datetime) -> tuple
     recorded = list(due.values()) if is_reminder else list(due.values())[:MOST_TOLD]
     await db.execute(SQL["raise"], *place, [dict(each) for each in recorded], base, now, is_reminder)
     return recorded[:MOST_TOLD], len(due) - len(recorded[:MOST_TOLD])
-
-
-def _key(kind: str, memory: str, path: str) -> tuple[str, ...]:
-    """A commit is one finding, however many of its files are undone."""
-    return (kind, memory) if kind in ("undoes-fix", "repeats-reverted") else (kind, memory, path)
 
 
 async def stats(db: Db, project_id: int, since: datetime | None) -> Stats:
