@@ -56,6 +56,7 @@ _GAP = r"[ \t\xa0]{0,40}+"
 _BREAK = rf"{_GAP}(?:\r?\n|\\n)[-+]?{_GAP}"  # also inside a JSON string, or a diff
 _TYPE = (
     r"(?:[?!]?: ?(?:&'static )?[\w&.\[\]<>?]{1,40}+(?: \| \w{1,20}+)?(?= ?=)"  # name: str | None
+    r"| (?i:n?varchar2?|char) ?\(\w{1,4}\)"  # SQL
     r"|\[\w{0,20}\]| (?:As )?(?:\[\])?(?i:string|byte|text)| \{ get;[a-z; ]{0,20}\})"  # C, Go, VB and C#
 )
 _SIGN = r"(?::=|=>|<-|(?:\?|\|\||\?\?)?=|:(?!:)|：)"
@@ -70,17 +71,22 @@ _NEXT_ARGUMENT = r",(?: (?:default\w{0,6}|fallback) ?[=:])?"
 _CALL = r"(?:\.(?:unwrap_or|orElse|getOr|[Ee]quals)\w{0,7})?\((?:\|_?\|)?"
 _WHOSE = r"(?: (?:for|of|on|to)(?: [\w.@-]{1,30}){1,3}?)?"
 _IS = r"(?: (?:is|was|to)(?: now)?:?|:)\*{0,2}"
+_ATTRIBUTES = r"(?: [\w:-]{1,30}=\"[\w:.-]{0,40}\"){0,3}"
 _WAYS = {
     # NAME = value; config["name"]: value; name: str = value
     "assigned": rf"{_CLOSE}\]?{_TYPE}?{_GAP}{_SIGN}{_YAML_TAG}(?:{_CONTINUED}|{_GAP})",
     # name: NAME, then value: ...; <add key="name" value="...">; variable "name" { default = ... }
     "entry": rf"{_CLOSE}{_ENTRY_END}(?:{_OTHER_LINES}|{_GAP})(?:{_VALUE_FIELD}|{_VALUE_TAG})",
-    # <name>value</name>
-    "element": r"\"?>(?:<!\[CDATA\[)?(?=[^<\n]{1,400}(?:</|\]\]>))",
+    # <name>value</name>, perhaps with attributes
+    "element": rf"\"?{_ATTRIBUTES}>(?:<!\[CDATA\[)?(?=[^<\n]{{1,400}}(?:</|\]\]>))",
     # ${NAME:-value}
     "shell": r":[-=]?(?=[^\s}]{1,200}\})",
     # ENV["NAME"] || "value"; password == "value"; getenv("NAME", "value"); setPassword("value")
     "in code": rf"{_CLOSE}[\])]{{0,2}}(?:{_OPERATOR}|{_NEXT_ARGUMENT}|{_CALL})(?:{_BREAK}|{_GAP})",
+    # name: z.string().default("value")
+    "default": rf"{_CLOSE}: [\w.()]{{1,80}}?\.default\(",
+    # credentials: admin / value
+    "with user": rf"{_WHOSE}{_IS} [\w.@-]{{1,40}} / ",
     # The password for staging is value; **Token**: value; | NAME | value |
     "said": rf"{_CLOSE}\*{{0,2}}(?:{_WHOSE}{_IS}| \|| ->) ",
     # --password value; #define NAME "value"; ENV NAME value

@@ -13,6 +13,8 @@ _COMMANDS = {
     "mariadb": rf"{_REST} -p",
     " -u ": r"[A-Za-z_$\"]\S{0,60}+ -p ?(?![\d:]++\s)",  # any command; a port is no password
     "redis-cli": rf"{_REST} -a ",
+    "lftp ": rf"{_REST}(?<= )-u [\w.@-]{{1,60}},",
+    "openssl ": rf"{_REST}(?<= )-[kK] ",
     "sshpass": r" -p ?",
     "login ": rf"{_REST}(?<= )-p ",
     "http ": rf"{_REST}(?<= )(?:-a|--auth) {_USER}",
