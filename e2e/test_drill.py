@@ -19,7 +19,7 @@ PATIENCE = 300
 @pytest.mark.parametrize(("writes", "faults"), [(400, 8), pytest.param(100_000, 200, marks=pytest.mark.full)])
 def test_nothing_is_lost_or_doubled(tmp_path, writes, faults):
     with Site() as site, ThreadPoolExecutor(WRITERS + 1) as threads:
-        site.open(tmp_path, megabytes=768 + writes // 50)
+        site.open(tmp_path, megabytes=768 + writes // 200)
         users, started = Users(site), time.monotonic()
         try:
             subscriber = threads.submit(users.subscribe)
