@@ -127,7 +127,7 @@ class Mirror:
 
     def _entries(self, tree: bytes) -> Entries:
         entries = tree_entries_from_data(self._repo.odb.stream(tree).read())
-        return {name: (id, mode) for id, mode, name in entries}
+        return {name: (id, mode) for id, mode, name in entries if name.isascii()}  # as all of ours are
 
     # Writing
 

@@ -95,8 +95,9 @@ class Remote:
                 whole[sha] = line.split()[0]
         branches = "--remotes"
         if self.is_named:
-            has_code = run(self.root, "for-each-ref", "--count=1", f"refs/remotes/{self.name}/")
-            branches = f"--remotes={self.name}" if has_code else branches
+            tracked = ["--count=2", "--format=refs/heads/%(refname:lstrip=3)", f"refs/remotes/{self.name}/"]
+            if set(run(self.root, "for-each-ref", *tracked).split()) - {self.ref}:
+                branches = f"--remotes={self.name}"
         local = run(self.root, "rev-list", "--stdin", "--not", branches, lines=whole.values(), timeout=60)
         unpushed = set(local.split())
         return {sha for sha in whole if whole[sha] not in unpushed}

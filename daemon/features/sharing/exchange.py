@@ -132,8 +132,7 @@ async def receive(services: Services, project: str, caller: str, ask: ArrivalsIn
     arrivals += await asyncio.to_thread(_parse, [lines[id] for id in lines if id in unknown], done.refused)
 
     purges = [record for record in arrivals if record.type == "purge"]
-    if purges:
-        done.purged = await _purge(services, project, actor, purges)
+    done.purged = await _purge(services, project, actor, purges, [r for r in arrivals if r.id in unknown])
 
     async with writing(services, project, actor) as write:
         db, project_id = write.db, write.project.id
@@ -141,7 +140,8 @@ async def receive(services: Services, project: str, caller: str, ask: ArrivalsIn
         await db.execute(SQL["begin"], project_id)
         if ask.anew:
             await db.execute(SQL["start_anew"], project_id)
-        alive = await _without_purged(write, [record for record in arrivals if record.type != "purge"])
+        others = [record for record in arrivals if record.type != "purge"]
+        alive = await _without_purged(write, others)
         own = {row["id"] for row in await db.fetch(SQL["seen"], project_id, [r.id for r in alive + purges])}
         new = [record for record in alive if record.id in unknown]
         await _drop_repeats(write, new)
@@ -174,16 +174,6 @@ async def _without_purged(write: Write, arrivals: Sequence[Record]) -> list[Reco
     ids = list({record.memory for record in arrivals})
     purged = {row["memory_id"] for row in await db.fetch(ledger.SQL["purged"], project_id, ids)}
     purged |= await tombstones.purged_ids(write, ids)
-
-    # `purge --text` would have taken a teammate's memory too, had that arrived in time.
-    typed = await tombstones.scrubber(write, typed_only=True)
-    holders = [record for record in arrivals if typed.finds(record.value)]
-    if holders and (last_purge := await db.fetchval(SQL["last_purge"], project_id, _TEAMMATE)):
-        here = {memory.id for memory in await read.by_ids(db, project_id, [r.memory for r in holders])}
-        for record in holders:
-            # An edit that adds the text to a memory here takes that memory no more than any other write.
-            if record.at <= last_purge and record.memory not in here:
-                purged.add(record.memory)
     await ledger.bury(write, list(purged))
     await ledger.order_purge(write, purged)
     return [record for record in arrivals if record.memory not in purged]
@@ -201,11 +191,15 @@ async def _drop_repeats(write: Write, new: Sequence[Record]) -> None:
     await ledger.remove(write, repeats)
 
 
-async def _purge(services: Services, project: str, actor: str, purges: Sequence[Record]) -> list[str]:
-    """Purge as a teammate did. Gives the memories that were here."""
-    ids = list({record.memory for record in purges})
+async def _purge(
+    services: Services, project: str, actor: str, purges: Sequence[Record], new: Sequence[Record]
+) -> list[str]:
+    """Purge what teammates did, and what has escaped a purge here. Gives the memories that were here."""
     async with writing(services, project, actor) as write:
         await ledger.add(write, purges, in_ref=True)
+        escaped = await _escaped(write, new)
+        await ledger.order_purge(write, escaped)
+        ids = list({*escaped, *(record.memory for record in purges)})
         await write.db.execute(ledger.SQL["bury"], write.project.id, ids)
         here = [memory.id for memory in await read.by_ids(write.db, write.project.id, ids)]
         # The others must not come later, as with an import.
@@ -215,3 +209,18 @@ async def _purge(services: Services, project: str, actor: str, purges: Sequence[
     if here:
         await purge.purge(services, project, actor, PurgeIn(ids=here))
     return here
+
+
+async def _escaped(write: Write, new: Sequence[Record]) -> set[str]:
+    """The memories that `purge --text` would have taken, had these records arrived in time.
+
+    What was written after the purge was written on purpose, and may stay, as it would here.
+    """
+    typed = await tombstones.scrubber(write, typed_only=True)
+    holders = [record for record in new if typed.finds(record.value)]
+    if not holders:
+        return set()
+    last_purge = await write.db.fetchval(SQL["last_purge"], write.project.id, _TEAMMATE)
+    ids = {record.memory for record in holders if last_purge and record.at <= last_purge}
+    here = await read.by_ids(write.db, write.project.id, list(ids))
+    return ids - {memory.id for memory in here if typed.finds(vars(memory))}

@@ -145,24 +145,30 @@ def make(memory: str, part: Part, value: Any, parent: bytes | None, by: str, at:
 
 
 def parse(line: bytes) -> Record:
-    """A line from the ref. The record's own `line` is the same, unless that held a secret."""
+    """A line from the ref. The record's own `line` is the same, if Cortex wrote it and it held no secret."""
     limits.require_within(len(line) + 1, BATCH_BYTES, "A record", "Shorten the memory.")
-    fields = parse_object(line) or {}
     try:
-        given = _Line.model_validate(fields)
-        value = _VALUES.get(given.type, _FLAG).validate_python(given.value)
-        if given.type == "words":
-            value = _redacted(value)
+        record = stored(hashlib.sha256(line).digest(), _cleaned(parse_object(line) or {}))
+        # Cleaning may have left a title blank or a text too long, which must not come to light later.
+        if record.type == "words":
+            merge.created(record.draft, record.at)
     except ValidationError as error:
         raise Invalid(explain(error.errors())) from None
+    return record
+
+
+def _cleaned(fields: dict[str, Any]) -> bytes:
+    given = _Line.model_validate(fields)
+    value = _VALUES.get(given.type, _FLAG).validate_python(given.value)
+    if given.type == "words":
+        value = _redacted(value)
     if not re.fullmatch(_ITEMS.get(given.type, ""), given.item):
         raise Invalid(f"item: a {given.type} record has no such item.")
     if given.type == "key" and value and not _is_fit_key(value):
         raise Invalid("value: a key must hold no credential and no control character, and be no id.")
-    safe = fields | {"by": clean(given.by)}
-    if value:
-        safe["value"] = value
-    return stored(hashlib.sha256(line).digest(), line if safe == fields else encoded(safe))
+    # A line may have any offset, and Postgres refuses some.
+    safe = dict(given) | {"value": value, "by": clean(given.by), "at": given.at.astimezone(UTC)}
+    return encoded({name: field for name, field in safe.items() if field})
 
 
 def stored(id: bytes, line: bytes) -> Record:
@@ -185,7 +191,9 @@ def _redacted(words: dict[str, Any]) -> dict[str, Any]:
     if words.get("origin") not in WRITTEN and (kind, words.get("origin")) != ("change", "import"):
         raise Invalid("origin: only what an agent or a user wrote is shared.")
     draft = _draft(words)
-    merge.created(draft, datetime.now(UTC))  # it refuses a blank title
+    for name in ("at", "due"):
+        if moment := getattr(draft, name, None):
+            setattr(draft, name, moment.astimezone(UTC))
     if any(anchor.type not in ANCHOR_TYPES for anchor in draft.anchors):
         raise Invalid(f"anchors: only these are shared: {', '.join(ANCHOR_TYPES)}.")
     dumped = draft.model_dump(mode="json", exclude_unset=True, exclude={"request_id"})

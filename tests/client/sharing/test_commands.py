@@ -183,3 +183,11 @@ def test_export_into_keeps_one_short_block_that_is_never_imported(ann, bob):
     bob.run("import", "docs")
     imported = [memory.text for memory in bob.cortex.memories(agent="docs").memories]
     assert "make test" in "".join(imported) and "Pin 1" not in "".join(imported)
+
+
+def test_gitpython_is_loaded_only_to_fetch_or_send():
+    modules = ("cli.commands.recording", "cli.commands.running", "cli.commands.sharing", "client.operations")
+    imports = "; ".join(f"import cortex_memory.{name}" for name in modules)
+    subprocess.run(
+        [sys.executable, "-c", f"{imports}; import sys; assert 'git' not in sys.modules"], check=True
+    )

@@ -57,7 +57,10 @@ def test_a_purge_reaches_everyone_and_a_stale_clone_cannot_undo_it(team, ann, bo
 
 def test_purged_text_in_a_stale_clones_own_note_goes_too(team, ann, bob):
     ann.note("Vault", body=SECRET)
+    other = ann.note("Harmless")
     ann.sync()
+    bob.sync()
+    bob.edit(other.id, body=SECRET)
     bob.note("Also", body=f"I hear {SECRET}")
     operations.purge(ann.cortex, text="tangerine-42")
     for person in (ann, bob, ann, bob):
@@ -115,9 +118,12 @@ def test_bad_records_are_left_out_and_the_others_are_cleaned(team, ann, bob):
         record("../x", value=words),
         record("m_g", "key", value="a\0b"),
         record("m_h", value=words, at="0001-01-01T00:00:00+23:00"),
+        record("m_i", value=words, by="\0"),
+        record("m_j", value={"kind": "change", "what": " ", "origin": "user"}),
     ]
+    far_east = "2026-01-01T00:00:00+23:00"  # Postgres has no such offset
     good = [
-        record("m_good", value=words | {"body": f"Use {token}\0"}),
+        record("m_good", value=words | {"body": f"Use {token}\0", "at": far_east}, at=far_east),
         record("m_good", "key", value="planted", by="\ud800"),
         record("m_good", "pinned", value=True),
         record("m_good", "superseded", value="m_good"),
@@ -127,6 +133,7 @@ def test_bad_records_are_left_out_and_the_others_are_cleaned(team, ann, bob):
     files = {
         "cortex-1/zz/bad.jsonl": "\n".join(bad + good).encode() + b"\n\xff\xfe\n",
         "cortex-1/zz/huge.jsonl": "x" * 3_000_000,
+        "cortex-1/\udcff/a.jsonl": "?",
         ".cortex.yml": "project: other",
     }
     team.plant(files)
