@@ -45,6 +45,7 @@ def fill(cortex):
             "with_manual": False,
         },
         {"record": "tombstone", "digest": "0" * 64},
+        {"record": "offer", "memory_id": old.id, "type": "pin", "author": "Bob", "at": shown["at"]},
         {"record": "reading", "memory_id": change.id, "characters": 5},
         {"record": "unread_part", "memory_id": change.id, **unread},
     )
