@@ -109,6 +109,8 @@ def import_history(workspace: Workspace, revision: str | None = None, limit: int
     catch_up(workspace, imports=False)  # or a rewritten commit would be imported beside its old memory
     with _progress_bar("Importing commits") as progress:
         report = import_git(workspace, progress, revision=revision, limit=limit)
+    if not report.imported and not report.known:
+        workspace.client.import_lines(b"")  # a repository without commits is a listed project all the same
     known = f"; {report.known:,} were there already" if report.known else ""
     masked = masked_among(report.masked, "commit")
     print(f"Imported {report.imported:,} commits into {workspace.project}{known}.{masked}")

@@ -40,7 +40,8 @@ class Caller:
 OWNER = Caller("owner", None)
 _PAGE_EDITS = re.compile(
     r"/v1/projects/[^/]+/"
-    r"(?:memories(?:/[^/]+/(?:edit|pin|forget|restore|supersede))?|supersede|findings/wrong|conflicts/dismiss|merges)"
+    r"(?:memories(?:/[^/]+/(?:edit|pin|forget|restore|supersede))?|supersede|findings/wrong"
+    r"|conflicts/dismiss|merges|offers|inbox/undo)"
 )
 
 

@@ -10,6 +10,7 @@ from cortex_memory.protocol.render.text import visible
 
 # A terminal's commands, such as colours. Dropping only the escape character would leave "[31m" behind.
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b\([0B]")
+_ID_IN_BRACKETS = re.compile(r"\[(m_[0-9a-z]{11})\]")
 _TOO_COMMON = {"the", "and", "for", "why", "how", "was", "what", "does", "did"}
 _DIFF_LINES = {"diff ": "file", "+++": "quiet", "---": "quiet", "@@": "hunk", "+": "added", "-": "removed"}
 
@@ -61,13 +62,15 @@ def cited_at(citation: Citation, here: str) -> str:
 
 
 def linked(text: str, here: str) -> Markup:
-    """With each citation of a conversation as a link to its messages."""
+    """With a link on each citation of a conversation, and on each memory's id in brackets."""
+    to_memory = Markup('[<a class="cited" href="{0}/memories/%(id)s">%(id)s</a>]').format(here)
     parts: list[str] = []
     for part in Citation.split(_plain(text)):
         if isinstance(part, Citation):
             parts.append(Markup('<a class="cited" href="%s">%s</a>') % (cited_at(part, here), str(part)))
         else:
-            parts.append(part)
+            for n, piece in enumerate(_ID_IN_BRACKETS.split(part)):
+                parts.append(to_memory % {"id": piece} if n % 2 else piece)
     return Markup().join(parts)
 
 

@@ -1,36 +1,116 @@
 """The inbox."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
 
-from e2e.harness.page import press
+from cortex_memory.client.api import Api
+from cortex_memory.home.settings import Settings
+from e2e.harness.page import MARKUP, PHONE, fits_the_screen, press, serious_findings
 
 
-@pytest.mark.parametrize("key", "ad")
-def test_one_key_settles_each_row_of_the_inbox(page, cortex, key):
-    older, newer = (cortex.write("decision", title=title) for title in ("Tabs", "Spaces"))
+def conflict(cortex):
+    older, newer = (cortex.write("decision", title="Indentation", choice=how) for how in ("Tabs", "Spaces"))
     cortex.post("/links", {"source": newer.id, "target": older.id, "type": "contradicts"}, dict)
-    for name in ("Kubernetes", "Kubernets"):
-        cortex.write("fact", subject=name, predicate="runs", object="billing", many=True)
+    return older, newer
+
+
+def waiting(page):
+    return page.locator("#waiting .row")
+
+
+@pytest.mark.parametrize(
+    ("keys", "outcome"),
+    [
+        ("aaa", ("superseded", "active", "active", "merged")),
+        ("ddd", ("active", "active", "forgotten", "dismissed")),
+        ("oda", ("active", "superseded", "forgotten", "merged")),
+    ],
+)
+def test_one_key_settles_each_row_and_one_undoes_it(page, cortex, keys, outcome):
+    older, newer = conflict(cortex)
+    for name, task in (("Kubernetes", "billing"), ("Kubernets", "mail")):
+        cortex.write("fact", subject=name, predicate="runs", object=task, many=True)
     proposal = {
         "record": "memory",
         "id": "m_proposed001",
         "kind": "knowledge",
         "key": "p",
-        "title": "Lock first",
+        "retired": "proposed",
     }
+    words = {"title": "Lock first", "body": "Fixed four times"}
     dated = dict.fromkeys(("at", "updated_at"), "2026-01-01T00:00:00Z")
-    assert cortex.import_lines(json.dumps(proposal | dated | {"retired": "proposed"}).encode()).stored
+    assert cortex.import_lines(json.dumps(proposal | words | dated).encode()).stored
 
+    def standing():
+        [merge] = cortex.merges().merges
+        return (*(cortex.memory(ref).status for ref in (older.id, newer.id, "p")), merge.status)
+
+    page.set_viewport_size(PHONE)
     page.goto("inbox")
-    for left in (3, 2, 1):
-        expect(page.locator("main .row")).to_have_count(left)
+    expect(waiting(page)).to_contain_text(
+        [re.compile("Spaces.*Tabs", re.S), "Fixed four times", "Kubernets runs mail"]
+    )
+    for key in keys:
+        assert fits_the_screen(page)
         press(page, key)
     expect(page.locator(".empty")).to_contain_text("Nothing to settle")
-    [merge] = cortex.get("/merges", dict)["merges"]
-    outcome = (cortex.memory(older.id).status, merge["status"], cortex.memory("p").status)
-    assert (
-        outcome == {"a": ("superseded", "merged", "active"), "d": ("active", "dismissed", "forgotten")}[key]
+    assert standing() == outcome
+    assert serious_findings(page) == []
+
+    for count in (1, 2, 3):
+        press(page, "u")
+        expect(waiting(page)).to_have_count(count)
+    assert standing() == ("active", "active", "proposed", "proposed")
+    expect(page.get_by_role("button", name="Undo")).to_have_count(0)
+
+
+def test_a_choice_in_a_stale_tab_is_refused_and_says_why(page, cortex):
+    older, newer = conflict(cortex)
+    page.goto("inbox")
+    cortex.act("supersede", older.id, by=newer.id)
+    press(page, "d")
+    expect(page.locator(".problem")).to_contain_text("settled already")
+    expect(page.locator(".settled")).to_contain_text("The newer holds")
+
+    cortex.act("restore", older.id)
+    press(page, "u")
+    expect(page.locator(".problem")).to_contain_text("nothing was undone")
+    expect(waiting(page)).to_have_count(1)
+    assert ["409" in page.errors.pop() for _ in range(2)] == [True, True]  # Chromium logs each refusal
+
+
+def test_a_teammates_rule_and_pin_wait_until_accepted(page, host, cortex, machine):
+    theirs = machine.repo()
+    remote = machine.top / "remote.git"
+    theirs.git("clone", "--bare", ".", remote)
+    theirs.git("remote", "add", "origin", remote)
+    theirs.git("config", "user.name", "Ann Lee")
+    machine.cortex("init", theirs.path, "--project", cortex.project, "--client", "claude")
+    with Api(
+        cortex.project, settings=Settings(home=machine.settings["CORTEX_HOME"], server=machine.server)
+    ) as ann:
+        rule = ann.write("decision", title=f"No shell {MARKUP}", forbid=["shell=True"], pinned=True)
+    machine.cortex("share", "origin", "--yes", cwd=theirs.path)
+    ours = host.top / cortex.project
+    theirs.git("clone", remote, ours)
+    (ours / ".cortex.yml").write_text((theirs.path / ".cortex.yml").read_text())
+    host.cortex("init", ours, "--client", "claude")
+    host.cortex("sync", cwd=ours)
+
+    page.goto("inbox")
+    expect(waiting(page)).to_contain_text(
+        [re.compile("Ann Lee pinned"), re.compile("sent a rule.*shell=True", re.S)]
+    )
+    expect(waiting(page).first).to_contain_text(MARKUP)
+    press(page, "a")
+    press(page, "d")
+    assert (cortex.memory(rule.id).pinned, cortex.offers().total) == (True, 0)
+    page.keyboard.press("j")  # to the earlier of the two choices
+    press(page, "u")
+    assert (cortex.memory(rule.id).pinned, [offer.type for offer in cortex.offers().offers]) == (
+        False,
+        ["pin"],
     )

@@ -35,6 +35,9 @@ Item = AnyDraft | Memory | Row
 async def import_lines(services: Services, project: str, actor: str, body: bytes) -> Imported:
     if body.count(b"\n") > limits.IMPORT_LINES:
         raise TooLarge(f"The import is over the limit of {limits.IMPORT_LINES} lines. Send it in parts.")
+    if not body:
+        async with writing(services, project, actor):  # which creates the project, if it is new
+            return Imported()
     lines = list(enumerate(body.split(b"\n"), 1))
     run = _Import(services, project, actor, await tables.shapes(services.pool))
     while lines:

@@ -62,6 +62,8 @@ def _own_fields(memory: Memory, fields: dict[str, Any], words: dict[str, Any]) -
 
 
 async def forget(write: Write, memory: Memory, reason: str | None) -> Memory:
+    if memory.retired == "proposed":
+        write.log("dismissed", memory.id)  # so that an undo makes a proposal of it again
     return await write.amend(memory, "forgotten", reason, retired="forgotten")
 
 

@@ -7,7 +7,7 @@ from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.store import read
 from cortex_memory.daemon.store.write import Write
 from cortex_memory.protocol.curation import Conflicts, Disagreement, Link, LinkType, Neighbourhood
-from cortex_memory.protocol.errors import Invalid, NotFound
+from cortex_memory.protocol.errors import Conflict, Invalid, NotFound
 from cortex_memory.protocol.items import Item
 from cortex_memory.protocol.memories import Memory
 
@@ -44,8 +44,15 @@ async def unrelate(write: Write, source: Memory, type: LinkType, target: Memory)
 
 async def dismiss(write: Write, older: Memory, newer: Memory) -> None:
     """Both hold. They stay related, and linked memories are not compared again."""
+    for memory in (older, newer):
+        if memory.retired:
+            raise Conflict(
+                f"This conflict was settled already: {memory.id} is {memory.retired}. "
+                "If both hold, restore it first."
+            )
     await unrelate(write, newer, "contradicts", older)
     await relate(write, newer, "relates", [older.id])
+    write.log("both hold", newer.id, older.id)
 
 
 async def conflicts(db: Db, project_id: int, limit: int, among: Sequence[str] | None = None) -> Conflicts:

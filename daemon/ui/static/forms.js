@@ -55,6 +55,7 @@ async function call(form) {
   }
   if (!reply.ok) return complain(form, answer.detail);
   sessionStorage.removeItem(draftKey(form));
+  sessionStorage.row = Math.max(0, all("[data-starts] .row").indexOf(form.closest(".row")));
   if (form.dataset.then) location.assign(form.dataset.then.replace("{id}", answer.id));
   else location.reload();
 }

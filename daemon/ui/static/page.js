@@ -72,7 +72,7 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 
-const STOPS = "a, input[type=checkbox]";
+const STOPS = "a, button, input[type=checkbox]";
 
 function step(by) {
   const rows = all("main .row").filter((row) => row.querySelector(STOPS));
@@ -98,9 +98,9 @@ document.addEventListener("keydown", (event) => {
   if (chord === "j" || chord === "k") return step(chord === "j" ? 1 : -1);
   if (event.repeat) return; // a held key would settle the whole inbox
   const selector = `[data-key~="${CSS.escape(chord)}"]`;
-  const element = target.closest(".row")?.querySelector(selector) ?? all(selector).pop();
-  const owner = element?.closest(".row");
-  if (!element || (owner && !owner.contains(target))) return;
+  const outsideRows = all(selector).filter((each) => !each.closest(".row"));
+  const element = target.closest(".row")?.querySelector(selector) ?? outsideRows.pop();
+  if (!element) return;
   event.preventDefault();
   if (element.matches("input")) element.focus();
   else element.click();
@@ -113,6 +113,10 @@ async function poll() {
 }
 
 document.addEventListener("DOMContentLoaded", () => {
-  document.querySelector(`[data-starts] :is(${STOPS})`)?.focus({ preventScroll: true });
+  // After a row was settled, go on with the one that has taken its place.
+  const rows = all("[data-starts] .row");
+  const resumed = Math.min(Number(sessionStorage.row ?? 0), rows.length - 1);
+  delete sessionStorage.row;
+  rows[resumed]?.querySelector(STOPS).focus({ preventScroll: true });
   if (document.querySelector("[data-live=poll]")) setTimeout(poll, POLL_MS);
 });

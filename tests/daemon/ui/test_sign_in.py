@@ -108,3 +108,9 @@ def test_a_failure_of_the_daemon_is_a_page_too(browser, cortex, monkeypatch):
     monkeypatch.setattr("cortex_memory.daemon.features.browsing.activity", None)
     reply = browser.get(f"/ui/{cortex.project}/activity")
     assert (reply.status_code, "cortex doctor" in reply.text, "Try again" in reply.text) == (500, True, True)
+
+
+def test_a_repository_without_commits_is_a_project_once_it_is_imported(browser, cortex, cli):
+    cli("import", "git")
+    browser.get(cortex.sign_in_path())
+    assert f">{cortex.project}</a><p>0 memories" in browser.get("/ui/").text
