@@ -8,9 +8,11 @@ import threading
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from io import BufferedReader
 from typing import Any, NoReturn, TextIO, cast
 
 import anyio
+import anyio.to_thread
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
@@ -36,6 +38,7 @@ def serve(server: Server[Any], wire: TextIO, parent: int) -> NoReturn:
 
 
 async def _lines() -> AsyncIterator[str]:
+    await anyio.to_thread.run_sync(_drop_abandoned_probe, cast(BufferedReader, sys.stdin.buffer))
     async for raw in anyio.wrap_file(sys.stdin.buffer):
         line = raw.decode(errors="replace")
         # JavaScript clients cut text between the halves of an emoji, and the SDK refuses a lone half.
@@ -43,6 +46,16 @@ async def _lines() -> AsyncIterator[str]:
             with suppress(ValueError, RecursionError):
                 line = json.dumps(json.loads(line), ensure_ascii=False).encode(errors="replace").decode()
         yield line
+
+
+def _drop_abandoned_probe(requests: BufferedReader) -> None:
+    """Copilot CLI opens with `server/discover`, and sends `initialize` if a slow start leaves it unanswered.
+
+    The SDK would take the first as a choice of protocol and refuse the second, leaving the agent no tools.
+    """
+    first, _, later = requests.peek().partition(b"\n")
+    if b'"server/discover"' in first and b'"initialize"' in later:
+        requests.readline()
 
 
 def _watch(parent: int) -> None:

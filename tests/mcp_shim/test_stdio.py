@@ -1,5 +1,7 @@
+import json
 import os
 import shutil
+import subprocess
 import sys
 
 import psutil
@@ -49,6 +51,23 @@ def test_the_shim_and_its_git_leave_with_their_parent_though_the_pipe_is_open(
 def test_the_shim_leaves_at_the_end_of_its_input(shim):
     shim.process.stdin.close()
     assert shim.process.wait() == 0
+
+
+@pytest.mark.parametrize("gave_up", [False, True])
+def test_a_client_that_gave_up_on_its_probe_during_a_slow_start_is_served(repo, gave_up):
+    client = {"name": "copilot", "version": "1"}
+    envelope = {"protocolVersion": "2026-07-28", "clientInfo": client, "clientCapabilities": {}}
+    meta = {f"io.modelcontextprotocol/{name}": value for name, value in envelope.items()}
+    requests = [{"id": 1, "method": "server/discover", "params": {"_meta": meta}}]
+    if gave_up:
+        greeting = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+        requests.append({"id": 2, "method": "initialize", "params": greeting})
+    with subprocess.Popen(COMMAND, cwd=repo.path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as shim:
+        shim.stdin.write("".join(json.dumps({"jsonrpc": "2.0"} | each) + "\n" for each in requests).encode())
+        shim.stdin.flush()
+        reply = json.loads(shim.stdout.readline())
+    assert reply["id"] == requests[-1]["id"]
+    assert "tools" in reply["result"]["capabilities"]
 
 
 def test_noise_and_a_git_that_reads_its_input_do_not_touch_the_protocol(wired, repo, tmp_path, cortex):
