@@ -45,7 +45,8 @@ class Terminal:
                 for line in event.text.splitlines()[-_OUTPUT_LINES:]:
                     self.line(f"  {line[:200]}", dim=True)
             case "failure":
-                self.line(f"  {event.text.splitlines()[0][:200]}", fg="red")
+                for line in event.text.splitlines()[:_OUTPUT_LINES]:
+                    self.line(f"  {line[:200]}", fg="red")
             case "warning":
                 self.line(event.text, fg="yellow")
             case "reply":

@@ -59,6 +59,12 @@ def test_headless_refuses_what_is_not_listed(cli, script, repo):
     assert repo.git("status", "--porcelain") == ""
 
 
+def test_an_edit_that_misses_shows_the_user_the_nearest_lines_too(cli, script, repo):
+    repo.commit("Start", BROKEN)
+    script.steps.append(("edit", {"path": "calc.py", "old": "return a * b", "new": "return a + b"}))
+    assert "return a - b" in cli("agent", "-p", "Fix it").stderr
+
+
 def test_the_prompt_asks_before_each_command_and_undoes_after_a_resume(cli, script, repo):
     repo.commit("Start")
     script.steps.extend([("shell", {"command": "touch no"}), ("shell", {"command": "touch yes"}), "Made it."])
