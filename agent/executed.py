@@ -72,11 +72,9 @@ def _is_within(file: Path, place: Path) -> bool:
 
 def _executed_places(root: Path) -> Iterator[Path]:
     """Where such names really lead. With `.claude` a link to `tools`, `tools/settings.json` is executed."""
-    names = run(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
-    names += run(root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory").split(
-        "\0"
-    )
-    waiting = [root / name for name in names if has_executed_name(name)]
+    in_view = run(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    ignored = run(root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    waiting = [root / name for name in (in_view + ignored).split("\0") if has_executed_name(name)]
     waiting.append(git_path(root, "hooks"))  # which follows core.hooksPath
     seen = set()
     while waiting:

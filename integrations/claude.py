@@ -93,10 +93,8 @@ class Claude(Client):
         found = super().headers(path)
         for header in found:
             for line, _ in islice(self.rows(path, "", 0), 50):
-                origin = (line or {}).get("forkedFrom")
-                parent = origin.get("sessionId") if isinstance(origin, dict) else None
-                if parent := parent or (line or {}).get("requestSessionId"):
-                    header.parent = str(parent)
+                if line and (parent := _forked_from(line)):
+                    header.parent = parent
                     break
         return found
 
@@ -153,6 +151,13 @@ class Claude(Client):
             if call["status"] in ("completed", "deleted"):
                 return {id: text for id, text in todo.items() if id != str(call["taskId"])}
         return super().open_work(todo, message)
+
+
+def _forked_from(line: Json) -> str:
+    origin = line.get("forkedFrom")
+    if isinstance(origin, dict) and origin.get("sessionId"):
+        return str(origin["sessionId"])
+    return str(line.get("requestSessionId") or "")
 
 
 def memory_folder(main_work_tree: Path) -> Path:

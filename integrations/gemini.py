@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from cortex_memory.integrations.wiring.edits import Edit
     from cortex_memory.integrations.wiring.wire import Wire
 
+_TYPED_IN_MID_TURN = r"(?s)User (?:steering update|hints):\n<user_input>\n(.*?)\n</user_input>"
+
 
 class Gemini(Client):
     name, agent, title = "gemini", "gemini", "Gemini CLI"
@@ -145,10 +147,8 @@ class Gemini(Client):
             )
 
     def typed(self, text: str) -> str:
-        if hints := re.findall(
-            r"(?s)User (?:steering update|hints):\n<user_input>\n(.*?)\n</user_input>", text
-        ):
-            return "\n".join(hints)  # typed while the agent worked
+        if hints := re.findall(_TYPED_IN_MID_TURN, text):
+            return "\n".join(hints)
         text = super().typed(text).partition("\n--- Content from referenced files ---")[0]
         editor = ("Here is the user's editor context", "Here is a summary of changes in the user's editor")
         if text.startswith(editor):  # a sentence and a block of JSON

@@ -70,10 +70,8 @@ class Shim:
             arguments = tool.arguments(params.arguments or {})
             cwd = arguments.pop("cwd", "")
             work = partial(tool.function, **arguments)
-            text, failed = (
-                await self._run(context, work, cwd, call=(tool.name, params.arguments or {})),
-                False,
-            )
+            text = await self._run(context, work, cwd, call=(tool.name, params.arguments or {}))
+            failed = False
         except CortexError as error:
             text, failed = clean(str(error)), True
         return types.CallToolResult(content=[types.TextContent(text=printable(text))], is_error=failed)

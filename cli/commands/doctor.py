@@ -124,12 +124,9 @@ def _git_hooks(site: Site) -> Check:
     ]
     if not missing:
         return passed("git hooks", "wired")
-    if repository.is_from_first_release(site) and [hook.name for hook in missing] == [
-        git_hooks.WORKTREE_HOOK
-    ]:
-        found = (
-            f"the wiring is older, and works. `cortex init` would add {missing[0].name}, for new worktrees"
-        )
+    names = [hook.name for hook in missing]
+    if repository.is_from_first_release(site) and names == [git_hooks.WORKTREE_HOOK]:
+        found = f"the wiring is older, and works. `cortex init` would add {names[0]}, for new worktrees"
         return _noted("git hooks", found, "Run `cortex init`, if you want that.")
     places = [f"{hook.name}, which {hook.obstacle}" if hook.obstacle else hook.name for hook in missing]
     found = f"Cortex's lines are missing from {'; '.join(places)}"
@@ -155,10 +152,10 @@ def _client(settings: Settings, site: Site, launch: Launch, client: Client) -> I
     elif state == "outdated":
         yield failed(client.title, f"not as `cortex init` writes it: {', '.join(files)}", fix)
     elif repository.is_found(site, client):
-        # The first release could not wire every client.
-        yield (_noted if repository.is_from_first_release(site) else failed)(
-            client.title, "found, but not wired", fix
-        )
+        if repository.is_from_first_release(site):  # which could not wire every client
+            yield _noted(client.title, "found, but not wired", fix)
+        else:
+            yield failed(client.title, "found, but not wired", fix)
 
 
 def _hooks_at_work(settings: Settings, site: Site, client: Client) -> Check:

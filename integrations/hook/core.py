@@ -267,9 +267,9 @@ class Hook:
     def _trees(self, log: "Log") -> list[Path]:
         """The work tree that the conversation is in, and the one in which it began."""
         began = Site.find(log.cwd)
-        return (
-            [self.site.root, began.root] if began and began.project == self.site.project else [self.site.root]
-        )
+        if began and began.project == self.site.project:
+            return [self.site.root, began.root]
+        return [self.site.root]
 
     def _deliver(self) -> None:
         from cortex_memory.home.spool import Spool

@@ -32,6 +32,8 @@ def _sender(named: str, event: Json) -> str:
         return "cursor"
     if os.environ.get("COPILOT_CLI"):
         return "copilot"
+    # Of the clients that read these files, only VS Code has tools such as `read_file` and `run_in_terminal`.
+    # Claude Code may run in that editor too, but its events have no timestamp.
     in_editor = "VSCODE_PID" in os.environ or "workspaceStorage" in str(event.get("transcript_path"))
     has_its_tool = re.fullmatch(r"\w+_(?:file|in_terminal)", str(event.get("tool_name")))
     if (in_editor or has_its_tool) and (named == "copilot" or "timestamp" in event):

@@ -18,6 +18,7 @@ from cortex_memory.protocol.errors import Invalid, NotFound, TooLarge
 
 _IMPORTED = ("claude", "codex", "copilot", "gemini", "opencode")
 _NO_LOG = "files that are no client's log"
+_UNREADABLE = "files that cannot be read"
 _ELSEWHERE = "conversations in other repositories"
 _GONE = "conversations in folders that no longer exist"
 _NOWHERE = "conversations that do not say where they took place"
@@ -74,11 +75,14 @@ def _named(paths: Iterable[Path], clients: Sequence[Client], done: Imported) -> 
     for named in paths:
         files = sorted(file for file in named.rglob("*") if file.is_file()) if named.is_dir() else [named]
         for file in files:
+            unreadable = done.skipped[_UNREADABLE]
             logs = _logs_in(file, clients, done)
             if not logs and file == named:
                 titles = ", ".join(client.title for client in clients)
-                problem = done.notices.pop() if done.skipped[_NO_LOG] == 0 else ""
-                raise Invalid(f"{problem or f'{file} is not a log in UTF-8.'} Give a log of {titles}.")
+                problem = f"{file} is not a log in UTF-8."
+                if done.skipped[_UNREADABLE] > unreadable:
+                    problem = done.notices[-1]
+                raise Invalid(f"{problem} Give a log of {titles}.")
             # opencode's database holds every project's conversations, so naming it does not choose them all.
             yield from ((log, file.suffix != ".db") for log in logs)
 
@@ -90,7 +94,7 @@ def _logs_in(path: Path, clients: Sequence[Client], done: Imported) -> list[Log]
                 return [Log(client, path, header) for header in headers if header.session]
     except (OSError, ZstdError) as error:
         done.notices.append(f"Cannot read {path}: {error}.")
-        done.skipped["files that cannot be read"] += 1
+        done.skipped[_UNREADABLE] += 1
     else:
         done.skipped[_NO_LOG] += 1
     return []

@@ -97,10 +97,13 @@ class Log:
                     self.skipped[OWN] += 1
                 elif message["text"].strip() or "call_id" in message:
                     found.append(message)
-            yield from ((message, start) for message in found[:-1])
+            # Only with its last message is a line done, so only that one moves the position on.
+            for message in found[:-1]:
+                yield message, start
             if not own_calls:
                 start = end
-            yield from ((message, start) for message in found[-1:])
+            if found:
+                yield found[-1], start
 
     def _parsed(self, line: Json | None, memo: Json, trees: Sequence[Path]) -> list[Json]:
         if line is None:
@@ -132,13 +135,12 @@ class Log:
         key = message["key"] or hashlib.sha256(json.dumps(line).encode()).hexdigest()[:32]
         paths = [path for file in message.get("paths", ()) if (path := self._relative(file, trees))][:200]
         names = [key, *paths, *(message[name] for name in ("tool", "call_id") if name in message)]
-        is_dated = not at or "1900" <= at < "3000"
-        if (
-            not is_dated
-            or not all(map(_is_name, names))
-            or message["role"] not in ("user", "assistant", "tool")
-        ):
-            raise ValueError("not a message")
+        if at and not "1900" <= at < "3000":
+            raise ValueError("its time is out of range")
+        if not all(map(_is_name, names)):
+            raise ValueError("a name in it is empty or too long")
+        if message["role"] not in ("user", "assistant", "tool"):
+            raise ValueError("its role is unknown")
         return message | {"key": key, "text": text, "at": at or None, "paths": paths}
 
     def _relative(self, file: str, trees: Sequence[Path]) -> str:
