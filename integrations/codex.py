@@ -38,10 +38,14 @@ class Codex(Client):
         events["PreToolUse"] = [{"matcher": "mcp__cortex__.*", "hooks": [handler]}]
         events["PostToolUse"] = [{"matcher": "Bash|apply_patch", "hooks": [handler]}]
         events["SessionEnd"] = [{"hooks": [handler | {"timeout": 3}]}]  # more prints a warning at each start
+        # Codex waits one second for an optional server, less than the shim takes to load. It refuses to
+        # start without a required one, so an entry that teammates may share stays optional, and a busy
+        # machine gets longer than the usual 30 seconds.
+        patience = {"startup_timeout_sec": 120}
         return [
-            # Codex waits one second for an optional server, less than the shim takes to load. It refuses to
-            # start without a required one, so an entry that teammates may share stays optional.
-            wire.server(".codex/config.toml", "mcp_servers", required=not wire.launch.portable),
+            wire.server(
+                ".codex/config.toml", "mcp_servers", presets=patience, required=not wire.launch.portable
+            ),
             wire.hooks(HOOKS, events),
             wire.ignore(HOOKS),
             *wire.skills(".agents/skills"),

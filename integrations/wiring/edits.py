@@ -98,6 +98,7 @@ class Server(Edit):
     table: str
     entry: Document
     variables: str = "env"
+    presets: Document = field(default_factory=dict)  # for a new entry. From then on they are the user's
 
     def add(self, text: str) -> str:
         return _rewrite(self.path, text, self._add)
@@ -109,11 +110,16 @@ class Server(Edit):
         entry = _child(_child(document, self.table, dict), "cortex", dict)
         if entry and not _is_our_server(entry):
             raise ValueError("it already has a server named cortex that does not run `cortex mcp`")
+        is_new = not entry
         theirs = _child(entry, self.variables, dict)
         variables = {name: value for name, value in theirs.items() if name not in PASSED_ON}
         variables |= self.entry.get(self.variables, {})
         del entry[self.variables]
-        entry |= self.entry | ({self.variables: variables} if variables else {})
+        entry |= self.entry
+        if variables:
+            entry[self.variables] = variables
+        if is_new:
+            entry |= self.presets
 
     def _remove(self, document: Document) -> None:
         servers = document.get(self.table)

@@ -21,11 +21,13 @@ class Wire:
     site: Site
     launch: Launch
 
-    def server(self, path: str, table: str, variables: str = "env", **fields: Any) -> Edit:
+    def server(
+        self, path: str, table: str, variables: str = "env", presets: Document | None = None, **fields: Any
+    ) -> Edit:
         """The usual entry, with `fields` added or replaced. An empty one is left out."""
         entry = {"command": self.launch.program, "args": ["mcp"], variables: self.launch.variables} | fields
         filled = {key: value for key, value in entry.items() if value}
-        return Server(self.site.root / path, table, filled, variables)
+        return Server(self.site.root / path, table, filled, variables, presets or {})
 
     def command(self, *client: str) -> str:
         return shlex.join([self.launch.program, "hook", *client])

@@ -227,3 +227,13 @@ def test_each_client_s_own_hooks_stay_and_ours_are_there_once(site, name, theirs
     assert "/old/" not in path.read_text()
     run(plan.uninstall, site)
     assert path.read_bytes() == text.encode()
+
+
+def test_codex_gives_a_slow_start_time_and_the_user_may_change_that(site):
+    run(plan.install, site)
+    config = site.root / ".codex/config.toml"
+    written = config.read_text()
+    assert tomllib.loads(written)["mcp_servers"]["cortex"]["startup_timeout_sec"] == 120
+    for theirs in ("startup_timeout_sec = 5\n", ""):
+        config.write_text(written.replace("startup_timeout_sec = 120\n", theirs))
+        assert run(plan.install, site).changes == []
