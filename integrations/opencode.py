@@ -41,7 +41,7 @@ class Opencode(Client):
 
     def edits(self, wire: "Wire") -> list["Edit"]:
         config = "opencode.jsonc" if (wire.site.root / "opencode.jsonc").exists() else "opencode.json"
-        entry = {"type": "local", "command": [wire.launch.program, "mcp"], "args": None}
+        entry: Json = {"type": "local", "command": [wire.launch.program, "mcp"], "args": None}
         script = Path(__file__).with_suffix(".js").read_text("utf-8")
         return [
             wire.server(config, "mcp", variables="environment", **entry),
