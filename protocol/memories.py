@@ -229,6 +229,7 @@ class Status(Reply):
     pending: int = Field(description="Indexing and tuning jobs that are running or ready to run.")
     embedder: str | None = Field(default=None, description="The embedding model, if there is one.")
     unembedded: int = Field(default=0, description="Passages that the embedding model has yet to see.")
+    unindexed: int = Field(default=0, description="After an upgrade: memories that search may still miss.")
     busy: list[str] = Field(default=[], description="Every kind of job that is running or ready to run.")
     failing: dict[str, str] = Field(default={}, description="Jobs that wait for a retry, and their errors.")
     set_aside: list[SetAside] = []

@@ -98,6 +98,8 @@ def _status_lines(report: dict[str, Any]) -> list[str]:
         lines.append(f"This command is version {VERSION}. Run `cortex doctor`.")
     if "project" in report:
         lines.append("{project}: {memories:,} memories, {pending} indexing jobs pending.".format(**report))
+        if report["unindexed"]:
+            lines.append("The search index is being upgraded: {unindexed:,} memories to go.".format(**report))
         if report["unembedded"]:
             lines.append("{unembedded:,} passages wait for their vectors from {embedder}.".format(**report))
         lines += [f"The {kind} job is failing: {error}" for kind, error in report["failing"].items()]

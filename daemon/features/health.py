@@ -13,7 +13,7 @@ from cortex_memory.daemon.models.onnx import ModelDown
 from cortex_memory.daemon.postgres import backups
 from cortex_memory.daemon.postgres.pool import DATABASE_DOWN
 from cortex_memory.daemon.postgres.queries import load_queries
-from cortex_memory.daemon.search import embedding
+from cortex_memory.daemon.search import embedding, indexing
 from cortex_memory.daemon.store import jobs, read
 from cortex_memory.daemon.store.filters import Filter
 from cortex_memory.daemon.store.projects import Project
@@ -138,6 +138,7 @@ async def status(services: Services, project: Project) -> Status:
         failing=failing,
         embedder=embedder,
         unembedded=unembedded,
+        unindexed=await indexing.backlog(services.pool, project),
         set_aside=[SetAside(**row) for row in aside],
     )
 

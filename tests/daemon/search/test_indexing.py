@@ -89,23 +89,17 @@ def test_an_earlier_store_answers_while_it_is_filled_and_says_so(dsn, tmp_path, 
     monkeypatch.setattr(indexing, "FILLED", 20)
     monkeypatch.setattr(indexing, "FILLED_FOR_A_SEARCH", 5)
     with Daemon(dsn, tmp_path) as daemon, daemon.client("p") as cortex:
-        assert (daemon.sql("SELECT unfilled FROM recall_state")[0][0], cortex.status().pending > 0) == (
-            61,
-            True,
-        )
+        assert (cortex.status().unindexed, cortex.status().pending > 0) == (61, True)
         found = cortex.search("which car broke?")
         assert (found.hits[0].title, found.notices) == ("The car broke", [pipeline.STILL_FILLING])
         assert cortex.search(sha(3)[:8]).hits[0].sha == sha(3)
         cortex.write("knowledge", title="Written meanwhile")
         assert titles(cortex, "meanwhile")[0] == "Written meanwhile"
         daemon.run(allow(1))
-        wait_until(lambda: daemon.sql("SELECT unfilled FROM recall_state")[0][0] == 41)
+        wait_until(lambda: cortex.status().unindexed == 41)
         daemon.run(allow(10))
         settle(cortex)
-        assert (daemon.sql("SELECT unfilled FROM recall_state")[0][0], cortex.search("car").notices) == (
-            0,
-            [],
-        )
+        assert (cortex.status().unindexed, cortex.search("car").notices) == (0, [])
         assert titles(cortex, "automobile")[0] == "The car broke"
         assert titles(cortex, "parser part7", paths=["src/file3.c"]) == before
         assert "The car broke" not in daemon.embedder.seen  # its vector was kept
