@@ -11,6 +11,7 @@ from cortex_memory.protocol.memories import Kind, Memory, own
 from cortex_memory.protocol.wire import Filled, Name, Reply, Request
 
 DEFAULT_REF = "refs/cortex/memory"
+MARK_FILE = ".cortex-sharing.yml"
 BATCH_BYTES = 2 * limits.KB * limits.KB  # of one file in the ref, and so of one record
 LINES_AT_ONCE = 500
 
@@ -106,7 +107,9 @@ class Exchanged(Arrived):
     """What one sync did."""
 
     remote: str
+    publishing: bool = False
     reached: bool = False
+    has_ref: bool = Field(default=False, description="The remote had the ref when the sync began.")
     sent: int = 0
     erased: int = Field(default=0, description="Purged memories that were taken out of the ref.")
     held: int = Field(default=0, description="Memories that wait for their commits to be pushed.")
@@ -121,6 +124,7 @@ class Standing(Reply):
     remote: str
     ref: str
     publishing: bool
+    has_ref: bool = Field(description="The last sync found the ref.")
     unsent: int = Field(description="Memories and purges that have yet to go, with those that are held.")
     held: int
     offers: int

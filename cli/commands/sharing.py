@@ -6,15 +6,14 @@ from typing import Annotated
 import typer
 
 from cortex_memory.cli.shared import Yes, confirm, warn
-from cortex_memory.client import repo_config
 from cortex_memory.client.history.sync import catch_up
-from cortex_memory.client.sharing import exchange, remote
+from cortex_memory.client.sharing import exchange, mark, remote
 from cortex_memory.client.sharing.remote import Choice, Remote
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.errors import Invalid
 from cortex_memory.protocol.render import sharing
 from cortex_memory.protocol.render.text import printable
-from cortex_memory.protocol.sharing import DEFAULT_REF, Exchanged
+from cortex_memory.protocol.sharing import DEFAULT_REF, MARK_FILE, Exchanged
 
 
 def share(
@@ -39,9 +38,7 @@ def share(
             remote.save_choice(workspace, Choice(off=True))
             print("This clone no longer sends or receives. What was published stays on the remote.")
             return
-        earlier = remote.load_choice(workspace)
-        usual = (earlier and earlier.ref) or repo_config.load(workspace.require_root()).share_ref
-        chosen = remote.named(workspace, name, ref or usual)
+        chosen = remote.named(workspace, name, ref or _usual_ref(workspace))
         _preview(workspace, chosen)
         if not yes:
             confirm("Publish them?")
@@ -49,9 +46,17 @@ def share(
         done = exchange.exchange(workspace, chosen, everything=True)
         if not done.failure or done.sent:  # a remote that refuses the ref is not worth keeping
             remote.save_choice(workspace, Choice(chosen.name, chosen.ref, chosen.address))
-            _mark(workspace, chosen)
+            _mark(chosen)
             _hook_pushes(workspace)
     tell(done)
+
+
+def _usual_ref(workspace: Workspace) -> str:
+    if (earlier := remote.load_choice(workspace)) and earlier.ref:
+        return earlier.ref
+    if marked := mark.load(workspace.require_root()):
+        return marked.ref
+    return DEFAULT_REF
 
 
 def _preview(workspace: Workspace, chosen: Remote) -> None:
@@ -62,20 +67,18 @@ def _preview(workspace: Workspace, chosen: Remote) -> None:
     print(printable(text), flush=True)
 
 
-def _mark(workspace: Workspace, chosen: Remote) -> None:
+def _mark(chosen: Remote) -> None:
     """Tell teammates' clones that there is something to receive."""
-    root = workspace.require_root()
-    marked = repo_config.load(root)
-    options: dict[str, str | bool] = {}
-    if not marked.project:
-        options["project"] = workspace.project
-    if not marked.share:
-        options["share"] = chosen.name if chosen.is_named else True
-    if remote.whole_ref(marked.share_ref) != chosen.ref:
-        options["share_ref"] = chosen.ref
-    if options:
-        repo_config.set_options(root, options)
-        print(f"Marked {repo_config.FILE_NAME}. Commit it, so that a teammate's `cortex init` receives.")
+    marked = mark.load(chosen.root)
+    if not marked:
+        # A URL stays out of the file: it may be private, and no clone would contact it on a file's word.
+        mark.create(chosen.root, chosen.name if chosen.is_named else None, chosen.ref)
+        if chosen.is_named:
+            print(f"Wrote {MARK_FILE}. Commit it, so that a teammate's `cortex init` receives.")
+        else:
+            print(f"Wrote {MARK_FILE}. Commit it, and have teammates run `cortex share {chosen.label}`.")
+    elif remote.whole_ref(marked.ref) != chosen.ref:
+        warn([f"{MARK_FILE} leads teammates to {marked.ref}. To move them, put `ref: {chosen.ref}` in it."])
 
 
 def _hook_pushes(workspace: Workspace) -> None:
@@ -93,11 +96,19 @@ def _hook_pushes(workspace: Workspace) -> None:
 
 def receive_first(workspace: Workspace) -> None:
     """For `init`, which sends nothing, and goes on whatever becomes of this."""
-    if found := remote.find(workspace):
-        done = exchange.exchange(workspace, replace(found, publishing=False))
-        if done.reached and not done.failure:
-            print(printable(sharing.received_first(done, found.publishing)), flush=True)
-        warn(filter(None, [*sharing.problems(done), done.failure]))
+    try:
+        found = remote.find(workspace)
+    except Invalid as error:
+        warn([f"The team's memories were not received. {error}"])
+        return
+    if not found:
+        return
+    done = exchange.exchange(workspace, replace(found, publishing=False))
+    if done.reached and not done.failure:
+        print(printable(sharing.received_first(done, found.publishing)), flush=True)
+    warn(sharing.problems(done))
+    if done.failure:
+        warn([done.failure])
 
 
 def tell(done: Exchanged) -> None:

@@ -52,8 +52,8 @@ def export(
     # All of it is fetched first, so that a failure leaves an earlier export in place.
     with Workspace.open(project=project) as workspace, tempfile.TemporaryFile() as export:
         workspace.client.export(export)
-        if file and not export.tell():
-            raise NotFound(f"{workspace.project} holds nothing, so {file} was not written. Check the name.")
+        if (target := file or into) and not export.tell():
+            raise NotFound(f"{workspace.project} holds nothing, so {target} was not written. Check the name.")
         export.seek(0)
         if into:
             return _write_rules(export, into, workspace)
@@ -71,6 +71,8 @@ def _write_rules(export: IO[bytes], file: Path, workspace: Workspace) -> None:
     changed = write_rules(site_of(workspace.cwd), file, rules.block(memories))
     found = counted(len(memories), "pinned note or rule", "pinned notes and rules")
     print(printable(f"Wrote {file}, from {found}." if changed else f"{file} is up to date."))
+    if any(offer.type != "edit" for offer in workspace.client.offers().offers):
+        warn(["Teammates' rules and pins are left out until you accept them in `cortex inbox`."])
 
 
 def _write(export: IO[bytes], output: IO[bytes], project: str, markdown: bool) -> None:

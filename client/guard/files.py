@@ -44,6 +44,8 @@ def sort_of(path: str) -> Sort:
 
 def is_code(path: str) -> bool:
     """Whether rules hold for this file. They do for tests and examples, and not for texts about code."""
+    if path == ".cortex-sharing.yml":  # it quotes what the rules forbid
+        return False
     return sort_of(path) != "ignored" and (is_guarded(path) or not _TEXT.search(path))
 
 

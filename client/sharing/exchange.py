@@ -56,15 +56,20 @@ def standing(workspace: Workspace, remote: Remote) -> Standing:
     """It contacts no remote."""
     outgoing = workspace.client.outgoing(remote.sender, preview=True)
     unsent = sort_out(remote, outgoing)
-    notices = [remote.notice, words.lost(outgoing.lost, remote.label) if remote.publishing else None]
+    notices = list(outgoing.notices)
+    if remote.notice:
+        notices.append(remote.notice)
+    if outgoing.lost and remote.publishing:
+        notices.append(words.lost(outgoing.lost, remote.label))
     return Standing(
         remote=remote.label,
         ref=remote.ref,
         publishing=remote.publishing,
+        has_ref=bool(outgoing.tip),
         unsent=len(unsent.ready) + len(unsent.held) + len(outgoing.purges),
         held=len(unsent.held),
         offers=workspace.client.offers(limit=1).total,
-        notices=[*outgoing.notices, *filter(None, notices)],
+        notices=notices,
     )
 
 
@@ -75,22 +80,24 @@ def exchange_if_shared(workspace: Workspace) -> Exchanged | None:
 
 def exchange(workspace: Workspace, remote: Remote, *, everything: bool = False) -> Exchanged:
     """With `everything`, also send what was sent before but is not in the ref. That takes a person's word."""
+    done = Exchanged(remote=remote.label, publishing=remote.publishing)
+    if remote.notice:
+        done.notices.append(remote.notice)
     with ExitStack() as stack:
         try:
             stack.enter_context(FileLock(folder(workspace) / "lock", timeout=_LOCK_SECONDS))
         except Timeout:
             raise Conflict(f"Another sync of {workspace.project} is running. Try again later.") from None
-        run = _Exchange(workspace, remote, stack, Exchanged(remote=remote.label))
         try:
-            run.run(everything)
+            _Exchange(workspace, remote, stack, done).run(everything)
         except GitError as error:
-            run.done.notices.append(words.unreachable(remote.label, error))
+            done.notices.append(words.unreachable(remote.label, error))
         except (Invalid, Forbidden) as error:
-            run.done.failure = str(error)
-    if run.done.changed:
-        run.done.offers = workspace.client.offers(limit=1).total
-    run.done.notices = list(dict.fromkeys(run.done.notices))
-    return run.done
+            done.failure = str(error)
+    if done.changed:
+        done.offers = workspace.client.offers(limit=1).total
+    done.notices = list(dict.fromkeys(done.notices))
+    return done
 
 
 @dataclass
@@ -107,12 +114,11 @@ class _Exchange:
         return self.stack.enter_context(Mirror(folder(self.workspace) / "memory.git", self.remote))
 
     def run(self, everything: bool) -> None:
-        self.done.notices += filter(None, [self.remote.notice])
         tip = self.remote.tip()
-        self.done.reached = True
+        self.done.reached, self.done.has_ref = True, bool(tip)
         for attempt in range(_TRIES):
             outgoing = self._outgoing()
-            if tip != outgoing.tip or (tip and self._has_work(outgoing) and not self.mirror.has(tip)):
+            if self._must_fetch(tip, outgoing):
                 tip = self.mirror.fetch() if tip else None
                 self._receive(outgoing.tip, tip)
                 outgoing = self._outgoing()
@@ -137,8 +143,14 @@ class _Exchange:
         self.done.notices += outgoing.notices
         return outgoing
 
-    def _has_work(self, outgoing: Outgoing) -> bool:
-        return self.remote.publishing and bool(outgoing.memories or outgoing.purges or outgoing.lost)
+    def _must_fetch(self, tip: str | None, outgoing: Outgoing) -> bool:
+        if tip != outgoing.tip:
+            return True
+        if not tip or not self.remote.publishing:
+            return False
+        # A new commit is made on the tip, which the daemon may know from another machine's copy.
+        has_work = bool(outgoing.memories or outgoing.purges or outgoing.lost)
+        return has_work and not self.mirror.has(tip)
 
     def _receive(self, known: str | None, tip: str | None) -> None:
         """Deliver what `tip` has and `known` lacks. If anything has left the ref, deliver all of it."""
@@ -181,9 +193,10 @@ class _Exchange:
         yield part, True
 
     def _send(self, tip: str | None, outgoing: Outgoing) -> None:
-        self.done.notices += filter(None, [words.lost(outgoing.lost, self.remote.label)])
-        if outgoing.lost and not tip:  # someone has deleted the ref, and may have had a reason
-            return
+        if outgoing.lost:
+            self.done.notices.append(words.lost(outgoing.lost, self.remote.label))
+            if not tip:  # someone has deleted the ref, and may have had a reason
+                return
         unsent = sort_out(self.remote, outgoing)
         self.done.held = len(unsent.held)
         lines = [record.line.encode() for memory in unsent.ready for record in memory.records]

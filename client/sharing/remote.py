@@ -14,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from cortex_memory.client import repo_config
 from cortex_memory.client.git.head import GitFiles
 from cortex_memory.client.git.runner import ask, run
+from cortex_memory.client.sharing import mark
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.home.folders import write_private
 from cortex_memory.protocol.errors import Invalid
@@ -122,14 +123,14 @@ def find(workspace: Workspace, background: bool = False) -> Remote | None:
         return Remote(root, choice.remote, url, choice.ref, config, notice=moved, background=background)
 
     # The mark only picks among the clone's own remotes: a cloned file never names a host to contact.
-    marked = repo_config.load(root)
-    if not marked.share or marked.project != workspace.project:
+    marked = mark.load(root)
+    if not marked or repo_config.load(root).project not in (None, workspace.project):
         return None
     config = read_config(root)
     urls = _remotes(config)
-    for name in (marked.share, "origin", *urls):
+    for name in (marked.remote, "origin", *urls):
         if name in urls:
-            return Remote(root, name, urls[name], whole_ref(marked.share_ref), config, background=background)
+            return Remote(root, name, urls[name], whole_ref(marked.ref), config, background=background)
     return None
 
 

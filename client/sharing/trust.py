@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from cortex_memory.client import repo_config
 from cortex_memory.client.git.runner import ask
+from cortex_memory.client.sharing import mark
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.protocol.errors import Invalid, NotFound
 from cortex_memory.protocol.guard import Finding
 from cortex_memory.protocol.render.text import one_line
+from cortex_memory.protocol.sharing import MARK_FILE
 
 
 def soften(workspace: Workspace, findings: Sequence[Finding], base: str | None) -> list[str]:
@@ -18,7 +19,7 @@ def soften(workspace: Workspace, findings: Sequence[Finding], base: str | None) 
     if not binding:
         return notices
     unaccepted = workspace.client.unaccepted(binding)
-    softened = []
+    softened = {}
     for finding in binding:
         # A commit that calls itself a fix, and a revert, are guarded by git's word and not by a teammate's.
         rests_on_words = finding.kind in ("breaks-rule", "touches-risk") or (
@@ -26,18 +27,21 @@ def soften(workspace: Workspace, findings: Sequence[Finding], base: str | None) 
         )
         if rests_on_words and finding.memory in unaccepted.memories:
             finding.hint = True
-            softened.append(finding.memory)
-    for id in dict.fromkeys(softened):
-        notices.append(f"{id} is a teammate's, and only a hint until `cortex inbox --accept {id}/rule`.")
+            softened[finding.memory] = finding.kind
+    for id, kind in softened.items():
+        notice = f"{id} is a teammate's, and only a hint until `cortex inbox --accept {id}/rule`"
+        if base and kind == "breaks-rule":  # in CI, nobody is there to accept it
+            notice += f", or until the base lists it under `enforce` in {MARK_FILE}"
+        notices.append(f"{notice}.")
     return notices
 
 
 def _enforced(workspace: Workspace, base: str, notices: list[str]) -> frozenset[tuple[str, str]]:
     """From the base, since a pull request must not choose its own rules."""
-    name = f"{base}:{repo_config.FILE_NAME}"
+    name = f"{base}:{MARK_FILE}"
     saved = ask(workspace.require_root(), "cat-file", "blob", "--end-of-options", name)
     try:
-        enforced = repo_config.parse((saved or "").encode(), name).enforce
+        enforced = mark.parse((saved or "").encode(), name).enforce
     except Invalid as error:
         notices.append(f"No shared rule is enforced. {error}")
         return frozenset()

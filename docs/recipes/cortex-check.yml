@@ -27,6 +27,10 @@ jobs:
           fi
           # The base says which project and ref these are, and which rules bind. The pull request does not.
           git checkout --quiet --detach "$BASE"
+          if [ ! -f .cortex-sharing.yml ]; then
+            echo "The base shares no memories yet, so nothing is checked."
+            exit 0
+          fi
           cortex sync
           cortex review "$BASE..$HEAD" >> "$GITHUB_STEP_SUMMARY"
           git checkout --quiet --detach "$HEAD"

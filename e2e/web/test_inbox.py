@@ -96,7 +96,8 @@ def test_a_teammates_rule_and_pin_wait_until_accepted(page, host, cortex, machin
     machine.cortex("share", "origin", "--yes", cwd=theirs.path)
     ours = host.top / cortex.project
     theirs.git("clone", remote, ours)
-    (ours / ".cortex.yml").write_text((theirs.path / ".cortex.yml").read_text())
+    for name in (".cortex.yml", ".cortex-sharing.yml"):
+        (ours / name).write_text((theirs.path / name).read_text())
     host.cortex("init", ours, "--client", "claude")
     host.cortex("sync", cwd=ours)
 

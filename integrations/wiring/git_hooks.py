@@ -14,7 +14,7 @@ from cortex_memory.client.git.runner import ask
 from cortex_memory.integrations.wiring.edits import Block, Edit, WholeFile
 from cortex_memory.integrations.wiring.launch import Launch
 from cortex_memory.integrations.wiring.plan import Site
-from cortex_memory.protocol.errors import Invalid
+from cortex_memory.protocol.sharing import MARK_FILE
 
 WORKTREE_HOOK = "post-index-change"
 _WIRED = "cortex-wired"  # in a worktree's own git directory
@@ -109,7 +109,7 @@ def hooks(site: Site, pre_commit: bool = False) -> list[GitHook]:
     if husky:
         folder = folder.parent
         del lines[WORKTREE_HOOK]
-    if b"/cortex/git-hook" in _content(_file(folder, PUSH_HOOK)) or _is_shared(site):
+    if b"/cortex/git-hook" in _content(_file(folder, PUSH_HOOK)) or repo_config.find(site.root, MARK_FILE):
         lines[PUSH_HOOK] = _PUSH
     files = {name: _file(folder, name) for name in lines}
     return [
@@ -153,13 +153,6 @@ def leftovers(site: Site) -> list[Edit]:
     """What the hooks have noted."""
     noted = [git_path(site.root, REPORTED), *site.git_dir.glob(f"worktrees/*/{_WIRED}")]
     return [WholeFile(file, "") for file in noted]
-
-
-def _is_shared(site: Site) -> bool:
-    try:
-        return bool(repo_config.load(site.root).share)
-    except Invalid:  # other steps report a broken file
-        return False
 
 
 def _file(folder: Path, name: str) -> Path:

@@ -12,7 +12,8 @@ from cortex_memory.protocol.trails import DOCS_AGENT
 MOST_LINES = 40  # with the marks
 _BEGIN = "<!-- cortex: begin. Written by `cortex export --into`, which overwrites edits here. -->"
 _END = "<!-- cortex: end -->"
-_MARK = re.compile(r"(?im)^[ \t]*<!--[ \t]*cortex:[ \t]*(begin|end)\b[^\r\n]*")
+# At the start of a line, which `^` would miss after a lone CR.
+_MARK = re.compile(r"(?i)(?<![^\r\n])[ \t]*<!--[ \t]*cortex:[ \t]*(begin|end)\b[^\r\n]*")
 
 
 def chosen(export: Iterable[bytes]) -> list[Memory]:

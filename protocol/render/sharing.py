@@ -6,7 +6,15 @@ from collections.abc import Sequence
 from cortex_memory.protocol.memories import Memory
 from cortex_memory.protocol.render import items
 from cortex_memory.protocol.render.text import counted, one_line
-from cortex_memory.protocol.sharing import DEFAULT_REF, Exchanged, Offer, Offers, OutgoingMemory, Standing
+from cortex_memory.protocol.sharing import (
+    DEFAULT_REF,
+    MARK_FILE,
+    Exchanged,
+    Offer,
+    Offers,
+    OutgoingMemory,
+    Standing,
+)
 
 _MOST_LISTED = 50
 _MOST_REASONS = 3
@@ -25,14 +33,14 @@ def _memories(number: int) -> str:
 
 
 def preview(address: str, ref: str, ready: Sequence[OutgoingMemory], held: int, shared: int) -> str:
-    lines = [f"This publishes to {ref} at {address}.", "Everyone who can read that repository can read:"]
+    lines = [f"This publishes to {ref} at {address}.", "Everyone with access to that repository can read:"]
     lines += [f"  [{memory.id}] {memory.title} ({memory.kind})" for memory in ready[:_MOST_LISTED]]
     if len(ready) > _MOST_LISTED:
-        lines.append(f"  and {len(ready) - _MOST_LISTED:,} older ones, which `cortex recent` lists")
+        lines.append(f"  and {len(ready) - _MOST_LISTED:,} more, which `cortex recent` lists")
     if shared:
         lines.append(f"  {_memories(shared)} that went or came through sharing before")
     if held:
-        lines.append(f"  {_memories(held)} about commits that are not pushed, once they are")
+        lines.append(f"  {_memories(held)} about unpushed commits, once you push those")
     lines += [
         "  whatever you or your agents record in this project from now on",
         "Conversations, your personal scope, diffs and imported documents stay on this machine.",
@@ -42,21 +50,36 @@ def preview(address: str, ref: str, ready: Sequence[OutgoingMemory], held: int, 
 
 
 def exchanged(done: Exchanged) -> str:
-    lines = [f"Shared with {done.remote}: sent {_memories(done.sent)}, received {len(done.changed):,}."]
+    if done.publishing:
+        lines = [f"Shared with {done.remote}: sent {_memories(done.sent)}, received {len(done.changed):,}."]
+    elif done.has_ref:
+        lines = [f"Received {_memories(len(done.changed))} from {done.remote}."]
+    else:
+        lines = [_elsewhere(done.remote)]
     if done.erased:
         lines.append(f"Took {_memories(done.erased)} out of the ref's history. The host may keep a copy.")
     if done.purged:
         lines.append(f"Purged here, as a teammate did: {' '.join(done.purged)}")
     if done.held:
-        lines.append(f"Held back until their commits are pushed: {_memories(done.held)}.")
+        lines.append(f"Held back {_memories(done.held)} about unpushed commits.")
     return "\n".join([*lines, *_waiting(done.offers)])
 
 
 def received_first(done: Exchanged, publishing: bool) -> str:
+    if not done.has_ref and not publishing:
+        return _elsewhere(done.remote)
     lines = [f"Received {_memories(len(done.changed))} that the team shares on {done.remote}."]
     if not publishing:
         lines.append(f"Nothing of yours is published unless you run `cortex share {done.remote}`.")
     return "\n".join([*lines, *_waiting(done.offers)])
+
+
+def _elsewhere(remote: str) -> str:
+    """It does not suggest this remote, since the team may have chosen one with fewer readers."""
+    return (
+        f"The team shares its memories, but none have come from {remote}. "
+        "If they are in another repository, ask for its URL and run `cortex share URL`."
+    )
 
 
 def problems(done: Exchanged) -> list[str]:
@@ -71,6 +94,8 @@ def standing(found: Standing) -> list[str]:
     if found.publishing:
         line = f"Sharing with {found.remote} at {found.ref}: {found.unsent:,} unsent"
         line += f", of which {found.held:,} about unpushed commits." if found.held else "."
+    elif not found.has_ref:
+        line = _elsewhere(found.remote)
     else:
         line = f"Receiving from {found.remote}, and publishing nothing: {found.unsent:,} unsent."
         line += f" To publish, run `cortex share {found.remote}`."
@@ -81,9 +106,7 @@ def _waiting(offers: int) -> list[str]:
     return [f"From teammates, for you to decide in `cortex inbox`: {offers:,}."] if offers else []
 
 
-def lost(number: int, remote: str) -> str | None:
-    if not number:
-        return None
+def lost(number: int, remote: str) -> str:
     return (
         f"The ref on {remote} was deleted or rewritten, and lacks records of {_memories(number)}. "
         f"They are kept here. To publish them again, run `cortex share {remote}`."
@@ -144,5 +167,5 @@ def decided(offer: Offer) -> str:
     lines = [f"{outcome}: {items.line(offer.memory)}", f"To take it back: cortex inbox --undo {offer.id}"]
     if offer.type == "rule" and offer.accepted and offer.memory.forbid:
         entry = f"{offer.memory.id}: {json.dumps(offer.memory.forbid, ensure_ascii=False)}"
-        lines.append(f"For it to fail CI too, commit this in .cortex.yml:\nenforce:\n  {entry}")
+        lines.append(f"For it to fail CI too, commit this in {MARK_FILE}:\nenforce:\n  {entry}")
     return "\n".join(lines)

@@ -20,12 +20,9 @@ from cortex_memory.protocol.curation import editable
 from cortex_memory.protocol.errors import CortexError
 from cortex_memory.protocol.memories import FOCUS, WRITTEN, Memory
 from cortex_memory.protocol.sharing import Sender
-from cortex_memory.protocol.trails import DOCS_AGENT
 
 SQL = load_queries(__name__)
 _AT_ONCE = 500
-# Each clone reads documents for itself, and what `reflect` writes may come from conversations.
-_DERIVERS = (DOCS_AGENT, "cortex-reflect")
 
 
 @dataclass
@@ -43,7 +40,7 @@ class Local:
 
 
 def may_be_shared(memory: Memory) -> bool:
-    if memory.kind not in records.FIELDS or memory.retired == "proposed" or memory.agent in _DERIVERS:
+    if memory.kind not in records.FIELDS or memory.retired == "proposed" or memory.agent in records.DERIVERS:
         return False
     if memory.kind == "change":
         return bool(memory.sha) and memory.origin in (*WRITTEN, "import")

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from cortex_memory.daemon.features.purging import purge
 from cortex_memory.daemon.features.sharing import ledger, records
 from cortex_memory.daemon.features.sharing.applying import apply_records
-from cortex_memory.daemon.features.sharing.capture import capture
+from cortex_memory.daemon.features.sharing.capture import capture, load, may_be_shared
 from cortex_memory.daemon.features.sharing.records import WORDS, History, Record
 from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.store import projects, read, tombstones
@@ -201,9 +201,12 @@ async def _purge(
         await ledger.order_purge(write, escaped)
         ids = list({*escaped, *(record.memory for record in purges)})
         await write.db.execute(ledger.SQL["bury"], write.project.id, ids)
-        here = [memory.id for memory in await read.by_ids(write.db, write.project.id, ids)]
+        found = await load(write, ids)
+        # The ref has no say over what never leaves this machine, such as a conversation.
+        here = [local.memory.id for local in found if local.words or may_be_shared(local.memory)]
         # The others must not come later, as with an import.
-        if absent := set(ids).difference(here, await tombstones.purged_ids(write, ids)):
+        absent = set(ids) - {local.memory.id for local in found} - await tombstones.purged_ids(write, ids)
+        if absent:
             await tombstones.add(write, [tombstones.digest("id", id) for id in absent])
             await projects.renew(write.db, write.project)  # tombstones count only once the epoch has moved
     if here:

@@ -20,6 +20,7 @@ from cortex_memory.protocol.memories import WRITTEN, Memory
 from cortex_memory.protocol.records import Id
 from cortex_memory.protocol.redaction import clean, holds_credential, storable
 from cortex_memory.protocol.sharing import BATCH_BYTES
+from cortex_memory.protocol.trails import DOCS_AGENT
 from cortex_memory.protocol.wire import Filled, Instant, Name, explain, parse_object
 
 Type = Literal["words", "key", "forgotten", "superseded", "pinned", "link", "commit", "settled", "purge"]
@@ -37,6 +38,8 @@ FIELDS = {
     "fact": ("title", "body", "subject", "predicate", "object", "many", "ended"),
     "commitment": ("title", "body", "status", "due"),
 }
+# Each clone reads documents for itself, and what `reflect` writes may come from conversations.
+DERIVERS = (DOCS_AGENT, "cortex-reflect")
 ANCHOR_TYPES = ("path", "lines", "symbol")
 LINK_TYPES = ("follows", "implements", "contradicts", "relates")
 
@@ -191,6 +194,8 @@ def _redacted(words: dict[str, Any]) -> dict[str, Any]:
     if words.get("origin") not in WRITTEN and (kind, words.get("origin")) != ("change", "import"):
         raise Invalid("origin: only what an agent or a user wrote is shared.")
     draft = _draft(words)
+    if draft.agent in DERIVERS:
+        raise Invalid("agent: what Cortex derives from documents or conversations is not shared.")
     for name in ("at", "due"):
         if moment := getattr(draft, name, None):
             setattr(draft, name, moment.astimezone(UTC))

@@ -3,12 +3,16 @@
 import os
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import yaml
 
 from cortex_memory.client import operations
-from cortex_memory.protocol.sharing import DEFAULT_REF
+from cortex_memory.client.sharing import hooks
+from cortex_memory.protocol.render import rules
+from cortex_memory.protocol.sharing import DEFAULT_REF, MARK_FILE
 from tests.servers import wait_until
 
 RULE = {"forbid": ["pickle.loads"], "choice": "It runs whatever it is sent"}
@@ -31,7 +35,7 @@ def test_from_consent_to_a_teammates_clone(team):
     assert (asked.returncode, team.published()) == (1, "")
     assert "No pickle" in asked.stdout and str(team.url) in asked.stdout and "--yes" in asked.stderr
     assert "sent 1 memory" in ann.run("share", "origin", "--yes").stdout
-    assert (git_state(ann.repo), ann.repo.git("status", "--porcelain")) == (before, "M .cortex.yml")
+    assert (git_state(ann.repo), ann.repo.git("status", "--porcelain")) == (before, f"?? {MARK_FILE}")
     ann.repo.commit("Share memories")
     ann.repo.git("push", "-q")
 
@@ -106,6 +110,48 @@ def test_a_host_that_refuses_the_ref_can_be_given_a_branch(team):
     assert len(team.join("Bob", shares=False).sync().changed) == 1
 
 
+def test_a_newcomer_is_not_led_to_publish_where_the_team_does_not(team):
+    private = team.folder / "private.git"
+    team.seed.git("init", "-q", "--bare", private)
+    ann = team.join("Ann", shares=False)
+    ann.note("Timeout")
+    assert f"run `cortex share {private}`" in ann.run("share", private, "-y").stdout
+    assert "private" not in (ann.repo.path / MARK_FILE).read_text()
+    ann.repo.commit("Share memories")
+    ann.repo.git("push", "-q")
+
+    bob = team.join("Bob", shares=False)
+    for said in (bob.run("init", "--client", "none").stdout, bob.run("status").stdout):
+        assert "`cortex share URL`" in said and "share origin" not in said
+    assert "received 1" in bob.run("share", private, "-y").stdout
+    assert team.published() == ""
+
+
+class AsksForPassword(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(401)
+        self.send_header("WWW-Authenticate", "Basic")
+        self.end_headers()
+
+
+def test_a_hook_never_asks_for_a_password(team):
+    ann = team.join("Ann", shares=False)
+    ann.repo.write(MARK_FILE, "")
+    asked, ask = team.folder / "asked", team.folder / "ask"
+    ask.write_text(f"#!/bin/sh\ntouch {asked}\n")
+    ask.chmod(0o755)
+    ann.repo.git("config", "core.askPass", ask)
+    host = team.enter_context(HTTPServer(("127.0.0.1", 0), AsksForPassword))
+    threading.Thread(target=host.serve_forever, daemon=True).start()
+    team.callback(host.shutdown)
+    ann.repo.git("remote", "set-url", "origin", f"http://127.0.0.1:{host.server_port}/shop.git")
+
+    hooks.after(ann.workspace, "post-merge")
+    assert not asked.exists()
+    ann.run("sync")
+    assert asked.exists()
+
+
 def test_a_clone_that_is_not_marked_contacts_no_remote(team, ann):
     ann.note("Timeout")
     ann.sync()
@@ -115,7 +161,9 @@ def test_a_clone_that_is_not_marked_contacts_no_remote(team, ann):
     bob.run("init", "--client", "none")
     assert not (team.folder / "contacted").exists()
 
-    bob.repo.write(".cortex.yml", f"project: {team.project}\nshare: true\n")
+    bob.repo.write(MARK_FILE, "remote: [")
+    assert f"{MARK_FILE} is not valid YAML" in bob.run("init", "--client", "none").stderr
+    bob.repo.write(MARK_FILE, "remote: origin\n")
     assert "Cannot reach origin" in bob.run("sync").stderr
     assert (team.folder / "contacted").exists()
 
@@ -123,12 +171,14 @@ def test_a_clone_that_is_not_marked_contacts_no_remote(team, ann):
 def test_the_ci_recipe_fails_only_on_what_the_base_enforces(team, ann):
     rule = ann.note("No pickle", "decision", **RULE)
     ann.sync()
-    marked = f"project: {team.project}\nshare: origin\n"
+    unmarked, marked = ann.repo.head, "remote: origin\n"
     enforcing = f'{marked}enforce:\n  {rule.id}: ["pickle.loads"]\n'
-    ann.repo.commit("Share memories", {".cortex.yml": marked})
+    ann.repo.commit("Share memories", {MARK_FILE: marked})
     lenient = ann.repo.head
-    strict = ann.repo.commit("Enforce the rule", {".cortex.yml": enforcing})
-    head = ann.repo.commit("Read cards", {"pay.py": BREACH, ".cortex.yml": "project: other\n"})
+    strict = ann.repo.commit("Enforce the rule", {MARK_FILE: enforcing})
+    assert not operations.check(ann.workspace, base=lenient).findings  # quoting a rule does not break it
+    files = {"pay.py": BREACH, ".cortex.yml": "project: other\n", MARK_FILE: "ref: other\n"}
+    head = ann.repo.commit("Read cards", files)
     ann.repo.git("push", "-q")
 
     runner = team.join("runner", "--depth=1", shares=False)
@@ -142,11 +192,11 @@ def test_the_ci_recipe_fails_only_on_what_the_base_enforces(team, ann):
         env = os.environ | runner.env | given
         done = subprocess.run(command, cwd=runner.repo.path, env=env, capture_output=True, text=True)
         runner.repo.git("reset", "-q", "--hard")
-        assert "breaks-rule" in done.stdout, done.stderr
+        assert ("breaks-rule" in done.stdout) == (base != unmarked), done.stderr
         return done.returncode
 
     tip = team.git("rev-parse", DEFAULT_REF)
-    assert (job(lenient), job(strict)) == (0, 1)
+    assert (job(unmarked), job(lenient), job(strict)) == (0, 0, 1)
     assert "No pickle" in summary.read_text()
     assert team.git("rev-parse", DEFAULT_REF) == tip
 
@@ -164,7 +214,8 @@ def test_export_into_keeps_one_short_block_that_is_never_imported(ann, bob):
     own = "\ufeff# Agents\r\n\r\nRun the tests before each commit, with make test.\r\n"
     file = bob.repo.write("AGENTS.md", own)
 
-    bob.run("export", "--into", "AGENTS.md")
+    assert "cortex inbox" in bob.run("export", "--into", "AGENTS.md").stderr
+    assert "holds nothing" in bob.run("export", "--into", file, "--project", "typo", check=False).stderr
     text = file.read_bytes().decode()
     assert text.startswith(own) and text.count("\n") == text.count("\r\n")
     assert "must not hold `eval(`" in text and "\\@secrets.md" in text
@@ -183,6 +234,11 @@ def test_export_into_keeps_one_short_block_that_is_never_imported(ann, bob):
     bob.run("import", "docs")
     imported = [memory.text for memory in bob.cortex.memories(agent="docs").memories]
     assert "make test" in "".join(imported) and "Pin 1" not in "".join(imported)
+
+
+def test_the_block_is_found_in_a_file_whose_lines_end_in_cr():
+    empty = rules.block([])
+    assert rules.with_block(f"Ours\n{empty}\nMore".replace("\n", "\r"), "new") == "Ours\rnew\rMore"
 
 
 def test_gitpython_is_loaded_only_to_fetch_or_send():

@@ -101,7 +101,7 @@ def record(memory, type="words", **fields):
 
 
 def test_bad_records_are_left_out_and_the_others_are_cleaned(team, ann, bob):
-    episode = bob.note("A conversation", "episode")
+    episode, diary = bob.note("A conversation", "episode"), bob.note("Another", "episode")
     ann.note("First")
     ann.sync()
     words = {"kind": "knowledge", "title": "Planted", "origin": "user"}
@@ -114,6 +114,7 @@ def test_bad_records_are_left_out_and_the_others_are_cleaned(team, ann, bob):
         record("m_c", value=words | {"body": "x" * 300_000}),
         record("m_d", value=words | {"paths": ["../../etc/passwd"]}),
         record("m_e", value=words | {"origin": ["user"]}),
+        record("m_k", value=words | {"agent": "docs"}),
         record("m_f", "settings", value=True),
         record("../x", value=words),
         record("m_g", "key", value="a\0b"),
@@ -129,6 +130,7 @@ def test_bad_records_are_left_out_and_the_others_are_cleaned(team, ann, bob):
         record("m_good", "superseded", value="m_good"),
         record("m_good", "link", item="relates m_good", value=True),
         record(episode.id, value=words),
+        record(diary.id, "purge", value=True),
     ]
     files = {
         "cortex-1/zz/bad.jsonl": "\n".join(bad + good).encode() + b"\n\xff\xfe\n",
@@ -146,6 +148,7 @@ def test_bad_records_are_left_out_and_the_others_are_cleaned(team, ann, bob):
     assert (planted.author, planted.pinned, planted.retired) == ("Eve", False, None)
     assert token not in bob.stored()
     assert bob.cortex.memory(episode.id).title == "A conversation"
+    assert bob.cortex.memory(diary.id).title == "Another"
     assert bob.sync().refused == []
 
 
