@@ -15,7 +15,7 @@ from cortex_memory.integrations.transcripts.lines import patched
 from cortex_memory.integrations.transcripts.log import Log
 from cortex_memory.integrations.wiring import jsonc
 from cortex_memory.protocol.conversations import MessagesIn
-from cortex_memory.protocol.redaction import clean
+from cortex_memory.protocol.redaction import MASK, clean
 from tests.transcripts import LOGS
 
 
@@ -179,6 +179,11 @@ COMMANDS = [
     "cd . && cat -n 'pay.py' | sed -n \"3,+5p\" | tail -n +2 2>/dev/null; head -20 ./pay.py",
     "git -C . --no-pager commit --amend -m \"$(cat <<'EOF'\nRetry\nEOF\n)\" \\\n && tail ~/../pay.py",
 ]
+SECRETS = [
+    'assertEquals("maple4752", user.password);\ndef api_key():\n    return "x7KqPz0dWm3RtY8uLb2N"\n',
+    "curl -u ann:maple4752 -p Wint3r_2008 db://ann:maple4752@db token=key=a1B2c3D4e5F6g7H8i9J0 密码\n",
+    'login(\n  "ann",\n  "maple4752")\n- name: DB_PASSWORD\n  value: "maple4752"\n',
+]
 
 
 def _opening(name):
@@ -191,6 +196,7 @@ TARGETS = {
         transcript, [_opening(name) for name in ("claude-code", "codex-code-mode", "copilot", "gemini")]
     ),
     "messages": Target(said, [SAID]),
+    "secrets": Target(lambda text, _: MASK in clean(text), SECRETS),
     "records": Target(record("docs/adr/0003-queue.md"), [MADR, TABLES], (ValueError,), flood=30_000),
     "rst": Target(record("docs/adr/0003-queue.rst"), [RST], (ValueError,), flood=9_000),
     "rules": Target(record(".cursor/rules/style.mdc"), [RULES], (ValueError,), flood=30_000),

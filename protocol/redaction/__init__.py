@@ -1,7 +1,7 @@
 """Removes secrets from text before it is stored, spooled, logged or published.
 
-A secret is known by its format (`formats`), its name (`named`), its place in a command or call (`unnamed`)
-or its file (`files`).
+A secret is known by its format (`formats`), a name that leads to it (`named`) or stands near it (`nearby`),
+its place in a command or call (`unnamed`), or its file (`files`).
 
 This runs on every string of every write, and in hooks. So it uses only the standard library, a pattern is
 tried only where a plain word says that it could match, and each repeat is bounded or cannot start over.
@@ -10,7 +10,7 @@ tried only where a plain word says that it could match, and each repeat is bound
 import re
 from collections.abc import Iterable
 
-from cortex_memory.protocol.redaction import files, formats, named, unnamed
+from cortex_memory.protocol.redaction import files, formats, named, names, nearby, unnamed
 from cortex_memory.protocol.redaction.looks import MASK as MASK
 from cortex_memory.protocol.redaction.looks import Span, has_long_word
 
@@ -26,12 +26,22 @@ def redact(text: str) -> str:
     text = files.without_secret_files(text)
     # A mask is shorter than most secrets, so it can bring another within reach of a name.
     for _ in range(_MOST_PASSES):
-        lowered = _lowered(text)
-        spans = [*formats.find(text, lowered), *named.find(text, lowered), *unnamed.find(text, lowered)]
+        spans = _secrets(text)
         if not spans:
             break
         text = _masked(text, spans)
     return text
+
+
+def _secrets(text: str) -> list[Span]:
+    lowered = _lowered(text)
+    found = list(names.find(text, lowered))
+    return [
+        *formats.find(text, lowered),
+        *named.find(text, found),
+        *nearby.find(text, found),
+        *unnamed.find(text, lowered),
+    ]
 
 
 def storable(text: str) -> str:
@@ -52,7 +62,7 @@ def holds_credential(identity: str) -> bool:
     lowered = _lowered(identity)
     if any(formats.find(identity, lowered)):
         return True
-    return "=" in identity and any(named.find(identity, lowered))
+    return "=" in identity and any(named.find(identity, names.find(identity, lowered)))
 
 
 def _lowered(text: str) -> str:

@@ -60,6 +60,7 @@ _URL = (
     r"://(?P<user>[^\s/:@\[\"']{0,200}+)"
     r"(?::(?P<password>[^\s/\"'<>]{1,400}|(?!\d++/)[\w+/=]{16,100}))?@(?=[\w\[$({])"
 )
+_WEBHOOK = r"hooks?/(?:[\w-]{1,40}+/){0,3}?([\w-]{20,200}+)(?![\w/-]|\.\w)"  # whose address is its key
 # Drivers with an address of their own: Go's user:password@tcp(host), and Oracle's user/password@host.
 _DSN = r"(?:\w:(?=[^\s\"':]{1,100}@(?:tcp|unix)\()|(?:oracle:thin:|sqlplus )\w{1,60}/)([^\s\"':]{1,100})@"
 
@@ -74,6 +75,8 @@ def find(text: str, lowered: str) -> Iterator[Span]:
         yield from _addresses(text)
     if has_long_word(text):
         yield from _provider_keys(text)
+    if "hook" in text and "://" in text:
+        yield from (hook.span(1) for hook in re.finditer(_WEBHOOK, text) if is_generated(hook[1]))
 
 
 def _provider_keys(text: str) -> Iterator[Span]:

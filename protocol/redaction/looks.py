@@ -8,6 +8,7 @@ from itertools import pairwise
 
 MASK = "[REDACTED]"
 QUOTE = r"""\\?["'`]"""  # perhaps inside a JSON string
+MORE_THAN_WORDS = r"[\d!@#^&*+~]|[a-z][A-Z]"  # a quick test, which spares most text the slower ones
 Span = tuple[int, int]
 
 compiled = cache(re.compile)
@@ -40,7 +41,7 @@ _TOKEN = r"(?a)[\w+/=.~:|%-]{16,}"
 _UUID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _REFERENCE = r"""(?x)
       \$[{(] | \$[A-Za-z_:]+\d?(?:\W|\Z) | \$\d\Z | \{[{%] | \#\{ | <%     # a variable, or a template
-    | \{[\w.:!\[\]'"()-]*\} | %[\d.*]*[sdrvq]\b | %[({] | %\w+[%\[] | %[A-Z]+\Z | @\w+@\Z
+    | \{[\w.:!\[\]'"()-]*\} | %[\d.*]*[sdrvq]\b | %[({] | %\w+[%\[] | %[A-Z]{4} | %[A-Z]+\Z | @\w+@\Z
     | <.*>\Z | \[.*\]\Z | __\w+__\Z                                    # <token>, [PAD], __TOKEN__
     | (?:~|\.\.?)/ | [A-Za-z]:\\ | [a-z]{2,10}:// | arn: | ENC[(\[]    # where the secret is kept
     | --[a-z][a-z\d-]*(?:=|\Z) | -[a-z]+\Z | \d?>                        # the next flag, or a redirection
@@ -54,15 +55,29 @@ _FILE_OR_ADDRESS = (
 _EXAMPLE = (
     r"(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key|api|access|auth|client|user(?:name)?|name|admin|root"
     r"|my|your|our|the|some|an?|new|old|other|wrong|bad|invalid|test(?:ing)?|example|sample|dummy|fake|mock"
-    r"|foo|bar|baz|abc|xyz|here|goes|change|me|it|this|replace|insert|placeholder|todo|redacted|hidden|masked|value"
+    r"|word|foo|bar|baz|abc|xyz|here|goes|change|me|it|this|replace|insert|placeholder|todo|redacted|hidden|masked|value"
     r"|none|null|nil|true|false|undefined|empty|required|optional|string|boolean|str|text|bearer|basic|not|set|no|yes"
     r"|123(?:45?6?)?|\d(?!\d)|[ _.:;?-])++"
 )
 # Names that have digits in them: AWS4-HMAC-SHA256, us-east-1, gpt-4o-mini
-_CONSTANT = r"[A-Z]+\d?(?:[_-][A-Z]+\d{0,3})+|[a-z]+\d?(?:[_.-](?:[a-z]+\d?|\d[a-z]?))+"
+_CONSTANT = r"[A-Z]+\d{0,2}(?:[_-][A-Z]+\d{0,3})+|[a-z]+\d?(?:[_.-](?:[a-z]+\d?|\d[a-z]?))+"
 _TECHNICAL = (
-    r"(?:sha|md|utf|base|u?int|float|aes|rsa|[hre]s|ed|pkcs|ipv|oauth|http|tls|ssl|ssh|x|\bv)[_-]?\d+|\b0x\w+"
+    r"(?:sha|md|utf|base|u?int|float|aes|rsa|ed|pkcs|ipv|oauth|http|tls|ssl|ssh|socks|(?<![a-z])(?:[hre]s|x|v))"
+    r"[_-]?\d+|\b0x\w+"
 )
+
+# Before a value, these say what else is long and random: hashes, ids, public keys, answers to a challenge.
+OTHER_THING = (
+    r"(?i:sha\d|md5|hash\b|digest|ntlm|negotiate|nonce|sum|print\b|commit|public|pubkey|websocket|etag|cursor"
+    r"|(?:\b|_|u|client|key)(?<!by\.)ids?\b|ssh-r|://[^\s?]*\Z|(?:session|request|trace|run|job|build) \Z)"
+    r"|[a-z]I[dD]s?\b"
+)
+_NOT_A_PASSWORD = r"""(?x)
+      (?i:\b(?:issue|bug|pr|rfc|test|unit|tool|lib|line|python|win|iso|cp|gh|port|error|step|cve|ed))[_-]?\d
+    | \A[A-Z\d_-]+\Z | \A[\da-f]+\Z | \d{4}-\d\d                # a constant, a sha, a date
+    | [./] | \A[-@$%&*\#] | %[0-9A-F]{2} | a-z                 # a path, a flag, an escape, a pattern
+    | (?i:passw(?:or)?d|token|key|b64)_?\d?\Z                       # the second field of a form
+    """
 
 
 def look(value: str) -> Look:
@@ -86,6 +101,28 @@ def look(value: str) -> Look:
     if re.fullmatch("[A-Za-z]{8,}=*", value) and not is_wordy(value):
         return Look.CHOSEN
     return Look.PLAIN
+
+
+def is_like_password(word: str, is_pointed_at: bool = True) -> bool:
+    """Stricter than `Look.CHOSEN`, for a word that no name leads to.
+
+    In the middle of a sentence, maple42 is likelier a user, a host or a branch. Something must point at it.
+    """
+    if look(word) < Look.CHOSEN or compiled(_NOT_A_PASSWORD).search(word):
+        return False
+    has_digit = bool(re.search(r"\d", word))
+    if has_digit and is_pointed_at:
+        return True
+    if word in (word.lower(), word.upper()):
+        return False
+    if has_digit and re.search(r"\w[!@#$%^&*]", word):
+        return True
+    return "_" not in word and len(word) >= 10 and not is_wordy(word)
+
+
+def is_like_id(value: str) -> bool:
+    """A UUID, or a sha that may be cut short. 32 digits are more often a key."""
+    return len(value) != 32 and bool(compiled(f"{_UUID}|[0-9a-f]{{7,40}}").fullmatch(value))
 
 
 def has_long_word(text: str) -> bool:

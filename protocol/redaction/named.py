@@ -5,49 +5,10 @@ The less a name and the way to its value say, the more the value must look like 
 """
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
 
-from cortex_memory.protocol.redaction.looks import (
-    QUOTE,
-    Look,
-    Span,
-    compiled,
-    has_long_word,
-    is_generated,
-    is_wordy,
-    look,
-)
-
-# Names. A name is found by one of these stems, in lowered text, and then read to both of its ends.
-
-_STEM = re.compile(
-    r"(?:pass(?!ed|es|ing)|pw|psk|secret|token|key(?!word)|cred|auth(?!ors?\b|ored)"
-    r"|bearer|salt|pepper|cookie|sig(?==)|sess|licen|_sk|_pat\b)"
-    r"[a-z0-9_-]{0,40}+"
-)
-_LEAD = r"(?:(?i:api|secret|access|private|auth|signing) |(?<!\\)[\w.-]++)\Z"
-_WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])"
-# The rest are matched against a name's words, joined by "_". These endings only say which one is meant.
-_WHICH = (
-    r"(?:_(?:prod|production|staging|dev|test|live|old|new|admin|root|db|v|value|str|string|base|b|hex))+\Z"
-)
-_NO_SECRET = (
-    r"(?:\A|_)(?:public|pub|publishable|site|cache|primary|foreign|partition|idempotency|host|object|row"
-    r"|socket|gpg|page|pad|bos|eos|unk|next|continuation)_?(?:key|token)(?:_|\Z)"
-    r"|_(?:ids?|name|file|path|dir|url|uri|arn|hash|sha|digest|fingerprint|version|chars|field"
-    r"|regexp?|pattern|re|label|input|hasher|algorithm|encoding|type|mode|policy|length|size|prompt|error|code)\Z"
-)
-_LEAST_LOOK = {
-    r"(?:passw(?:or)?d|passwort|passphrase|passcode|secret)\Z": Look.PLAIN,
-    r"(?:psk|requirepass|masterauth|rootpw|bindpw)\Z": Look.PLAIN,
-    r"(?:api|access|secret|private|signing|encryption|master|account|auth|app)_?key\Z": Look.PLAIN,
-    r"(?:\A|_|db|store|key|smtp|bind|admin|root|ssh|user|ftp)(?:pass|pwd?)\Z": Look.CHOSEN,
-    r"(?:\A|_)pass(?:word|wd|phrase)_": Look.CHOSEN,
-    r"(?:token|bearer|authorization|credentials?|creds|_auth)\Z": Look.CHOSEN,
-    r"(?:\A|_)(?:key|auth|salt|pepper|cookie|sig|sk|pat|licen[cs]e|session)\Z": Look.GENERATED,
-    r"(?:\A|_)(?:password|secret|token|\w*key)s?(?:_|\Z)|sess(?:ion)?id\Z": Look.GENERATED,
-}
+from cortex_memory.protocol.redaction.looks import QUOTE, Look, Span, compiled, is_generated, is_wordy, look
+from cortex_memory.protocol.redaction.names import Name
 
 # The ways from a name to its value. Each is tried in turn.
 
@@ -70,7 +31,7 @@ _OPERATOR = rf"{_GAP}(?:\|\||\?\?|\?:|or\b|[=!]==?)"
 _NEXT_ARGUMENT = r",(?: (?:default\w{0,6}|fallback) ?[=:])?"
 _CALL = r"(?:\.(?:unwrap_or|orElse|getOr|[Ee]quals)\w{0,7})?\((?:\|_?\|)?"
 _WHOSE = r"(?: (?:for|of|on|to)(?: [\w.@-]{1,30}){1,3}?)?"
-_IS = r"(?: (?:is|was|to)(?: now)?:?|:)\*{0,2}"
+_IS = r"(?: (?:is|was|to|should be|will be|must be)(?: now)?:?|:)\*{0,2}"
 _ATTRIBUTES = r"(?: [\w:-]{1,30}=\"[\w:.-]{0,40}\"){0,3}"
 _WAYS = {
     # NAME = value; config["name"]: value; name: str = value
@@ -108,59 +69,31 @@ _BARE = rf"{_SCHEME}(?P<value>(?:(?!{_NEXT_FIELD})[^\s\"'`]){{1,4000}}+)"
 _EXPRESSION = r"[-&*!@$:]*+[A-Za-z_]\w*+(?:(?:\??\.|->|::)[A-Za-z_]\w*+|[(\[<{,])"
 _VARIABLE = r"[-&*!@$:]*[A-Za-z_]\w*[?*]?"
 
-_REACH = 80  # characters after a name in which a generated value counts, however the two are joined
-_OUT_OF_REACH = r"""\n|, ?["']?\w+["']? ?[=:]"""  # the next line, or field
-# Letters and digits in quotes, before the statement ends: password = Field(default="...")
-_LOOSE_LITERAL = (
-    rf"\A(?:{QUOTE})?[\])\"']{{0,3}}+[^;)]{{0,40}}?"
-    r"""(["'])((?=[^"']*\d)[\w!@#$%^&*+?~-]{8,})\\?\1(?!:)"""
-)
-_NEARBY = r"(?<![\w+/.%~-])[\w+/~-]{20,4000}+={0,2}(?![\w+/=-]|\.\w)"
-# What else is long and random: hashes, ids, public keys, and the one-time answers to a challenge.
-_OTHER_THING = r"(?i)sha\d|md5|hash|digest|ntlm|negotiate|sum|print|commit|public|id\b|ssh-|://"
 
-
-def find(text: str, lowered: str) -> Iterator[Span]:
-    position = 0
-    while stem := _STEM.search(lowered, position):
-        start, position = stem.span()
-        lead = compiled(_LEAD).search(text[max(0, start - 40) : start])
-        name = (lead[0] if lead else "") + text[start:position]
-        least = _least_look(name)
-        if least is None or (least == Look.GENERATED and not has_long_word(text[position : position + 300])):
+def find(text: str, names: Iterable[Name]) -> Iterator[Span]:
+    start = end = 0  # of the last name's value, in which no name counts
+    for name in names:
+        if start < name.end <= end:
             continue
-        if span := _after(text, name, least, position):
+        if span := _after(text, name):
             yield span
-            position = span[1]
-        else:
-            yield from _nearby(text, name, position, least)
+            start, end = span
+        elif assignment := compiled(_WAYS["assigned"] + _BARE).match(text, name.end):
             # Of a harmless value that runs on, as in key=key=key=..., only the end is searched for names.
-            if assignment := compiled(_WAYS["assigned"] + _BARE).match(text, position):
-                position = max(position, assignment.end() - 50)
+            start, end = name.end, assignment.end() - 50
 
 
-def _after(text: str, name: str, least: Look, end: int) -> Span | None:
+def _after(text: str, name: Name) -> Span | None:
     for way, pattern in _WAYS.items():
-        link = compiled(pattern).match(text, end)
-        if link and (span := _value(text, name, least, way, link)):
+        link = compiled(pattern).match(text, name.end)
+        if link and (span := _value(text, name, way, link)):
             return span
     return None
 
 
-@lru_cache(maxsize=4096)
-def _least_look(name: str) -> Look | None:
-    """How a value that is plainly assigned to `name` must look, to be a secret. None if none is."""
-    words = compiled(_WHICH).sub("", "_".join(compiled(_WORD).findall(name)).lower())
-    if compiled(_NO_SECRET).search(words):
-        return None
-    for pattern, least in _LEAST_LOOK.items():
-        if compiled(pattern).search(words):
-            return least
-    return None
-
-
-def _value(text: str, name: str, least: Look, way: str, link: re.Match[str]) -> Span | None:
+def _value(text: str, named: Name, way: str, link: re.Match[str]) -> Span | None:
     """The value that `link` leads to, if it is a secret."""
+    name, least = named.text, named.least
     if found := compiled(_QUOTED).match(text, link.end()):
         value = found["value"]
         is_plainly_set = not found["call"] and _sets_quoted(name, way)
@@ -179,7 +112,7 @@ def _value(text: str, name: str, least: Look, way: str, link: re.Match[str]) -> 
 
     if found["scheme"] and "auth" in name.lower():
         least = Look.CHOSEN
-    elif way in ("spaced", "said") and least > Look.PLAIN and compiled(_WORD).fullmatch(name):
+    elif way in ("spaced", "said") and least > Look.PLAIN and named.is_one_word:
         least = Look.GENERATED  # "pass", "token" and "credentials" are words of any sentence
     elif name == "PASS" and ":" in link[0]:
         least = Look.GENERATED  # a test's result
@@ -188,8 +121,11 @@ def _value(text: str, name: str, least: Look, way: str, link: re.Match[str]) -> 
     elif link[0] == "=" and name.isupper() and least == Look.CHOSEN and "PASS" in name:
         least = Look.PLAIN  # DB_PASS=word
 
-    if name.lower() in ("key", "session") and compiled(r"[0-9a-f-]+").fullmatch(value):
+    if name.lower() in ("key", "session") and link[0] != "=" and compiled(r"[0-9a-f-]+").fullmatch(value):
         return None  # far more often a sha or an id than a secret
+    is_set_off = found.re.pattern == _QUOTED or name.startswith("-") or link[0] == "="
+    if least == Look.CHOSEN and is_set_off and _is_passphrase(value):
+        least = Look.PLAIN
     if look(value) < least:
         return None
     return found.start("value"), found.start("value") + len(value)
@@ -223,8 +159,8 @@ def _trimmed(value: str, way: str) -> str:
     if way == "element":
         return value
     value = value.rstrip(",;:.)]}")
-    if way in ("spaced", "said") and (word := value.rstrip("!?*:")).isalpha():
-        return word
+    if way in ("spaced", "said") and (word := value.strip("!?*:.")).isalpha():
+        return word if value.startswith(word) else ""  # or else it is a word in bold
     return value
 
 
@@ -233,7 +169,7 @@ def _is_code(value: str, link: str, after: str) -> bool:
     if is_generated(value):
         return False
     if value.startswith(("(", "[", "{", "<", "\\", "!(", "!0", "!1", "1*")):
-        return is_wordy(value) or link.isspace()
+        return is_wordy(value) or link.lstrip("\\\"'`").isspace()
     if expression := compiled(_EXPRESSION).match(value):
         is_closed = ")" in value + after or "]" in value + after
         return is_wordy(expression[0]) or (value[:1].isalpha() and is_closed)
@@ -242,6 +178,11 @@ def _is_code(value: str, link: str, after: str) -> bool:
     ends_statement = after.startswith((",", ";", ")", "}")) and link.strip() in ("=", ":", "=>", ":=")
     is_numbered = value[-2:].isdigit()  # as maple42 is, and variables seldom are
     return (ends_statement and not is_numbered) or not value[0].isalpha()
+
+
+def _is_passphrase(value: str) -> bool:
+    """As correct-horse-battery is, and same-origin and my-db-secret are not."""
+    return bool(compiled("[a-z]{3,}(?:-[a-z]{3,}){2,}").fullmatch(value)) and not _is_label(value)
 
 
 def _is_label(value: str) -> bool:
@@ -253,27 +194,3 @@ def _is_label(value: str) -> bool:
     if value.isdigit():
         return len(value) < 6
     return value.istitle()
-
-
-def _nearby(text: str, name: str, end: int, least: Look) -> Iterator[Span]:
-    """A value soon after a name, where no known way leads to it."""
-    line = compiled(_OUT_OF_REACH).split(text[end : end + _REACH], 1)[0]
-    is_telling = least < Look.GENERATED or name.lower().endswith(("_key", "-key"))
-    literal = compiled(_LOOSE_LITERAL).search(line) if is_telling else None
-    if (
-        literal
-        and look(literal[2]) >= max(least, Look.CHOSEN)
-        and not compiled(_OTHER_THING).search(line, 0, literal.start())
-    ):
-        yield end + literal.start(2), end + literal.end(2)
-    for near in compiled(r"[\w+/~-]{20,}").finditer(line):
-        if compiled(_OTHER_THING).search(line, 0, near.start() + 7):
-            return
-        found = compiled(_NEARBY).match(text, end + near.start())
-        if not found or not is_generated(found[0]):
-            continue
-        # In one letter case it may be a sha or an id, unless the name is telling and a sign points at it.
-        is_mixed = found[0] not in (found[0].lower(), found[0].upper())
-        is_pointed_at = line[: near.start()].endswith(('"', "'", "=", ": ", "> ", ">"))
-        if is_mixed or (is_telling and is_pointed_at):
-            yield found.span()
