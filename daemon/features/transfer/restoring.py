@@ -47,6 +47,8 @@ async def restore(write: Write, items: Sequence[Memory | Row], shapes: dict[str,
         if ids := await tombstones.purged(write, memories):
             raise WasPurged(ids)
         batch = await _load(write, memories)
+        # Retirements go first, so that nothing loses its key to a memory that is about to be retired.
+        memories.sort(key=lambda memory: not (memory.retired and memory.id in batch.by_id))
         for memory in memories:
             batch.add(_without_purged(memory, scrub))
         await write.apply(batch.steps)

@@ -154,6 +154,13 @@ def test_an_export_from_before_a_reversal_does_not_retire_both_sides(cortex):
     assert [memory.id for memory in cortex.memories().memories] == [npm]
 
 
+def test_nothing_loses_its_key_to_a_memory_that_the_same_import_retires(cortex):
+    later = NOTE | {"id": "m_2", "title": "Later", "updated_at": "2026-04-01T00:00:00Z"}
+    cortex.import_lines(lines(later))
+    cortex.import_lines(lines(NOTE, later | {"retired": "forgotten", "superseded_by": "m_1"}))
+    assert [memory.id for memory in cortex.memories().memories] == ["m_1"]
+
+
 def test_records_are_redacted(cortex):
     fact = {"id": "m_2", "kind": "fact", "subject": "db", "predicate": "password", "object": "hunter2Xy9z"}
     revision = {"record": "revision", "memory_id": "m_1", "revision": 1, "title": KEY, "body": ""}
