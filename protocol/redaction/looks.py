@@ -144,6 +144,12 @@ def is_generated(value: str) -> bool:
     return bool(is_mixed) and not is_wordy(value)
 
 
+def has_words(value: str) -> bool:
+    """Whether words make up a third of it, as in an identifier with acronyms: `getElementByIdV2AndHTML5`."""
+    words = filter(is_wordy, compiled("[A-Z]?[a-z]{3,}").findall(value))
+    return 3 * sum(map(len, words)) >= len(value)
+
+
 def is_wordy(value: str) -> bool:
     """Whether it reads as words, as `fixLoginLoop` does and `x7KqPz0dWm` does not."""
     natural = unnatural = 0

@@ -168,6 +168,8 @@ def _is_code(value: str, link: str, after: str) -> bool:
     """Whether an unquoted value is an expression or a variable."""
     if is_generated(value):
         return False
+    if link.isspace() and value.startswith(("*", "&")):  # C's user_pwd *next
+        return True
     if value.startswith(("(", "[", "{", "<", "\\", "!(", "!0", "!1", "1*")):
         return is_wordy(value) or link.lstrip("\\\"'`").isspace()
     if expression := compiled(_EXPRESSION).match(value):

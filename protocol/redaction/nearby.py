@@ -13,6 +13,7 @@ from cortex_memory.protocol.redaction.looks import (
     Look,
     Span,
     compiled,
+    has_words,
     is_generated,
     is_like_id,
     is_like_password,
@@ -36,7 +37,7 @@ _OWN_TYPE = r"(?:[?!]?: |\[)[^=,;]*| ?= ?"  # between a name and what only looks
 
 # What stands just before a word.
 _PLACE = r"\b(?:in|on|at|by|of|from|since|see|branch|user|host|pod) [(`\"']?\Z"
-_SETS_AN_ID = r"""(?:["'“=>]|: |--[\w-]+ )\Z"""  # a sha or a UUID that a sentence only mentions stays
+_SETTING = r"""(?:["'“=>]|: |--[\w-]+ )\Z"""  # a sha or an identifier that is only mentioned stays
 _POINTER = r"(?i)(?:[=>:,]|[:/—] |\b(?:is|was|use|pw|echo) | --[\w-]+ )\Z"
 _IDENTIFIER = r"\w_[a-z]|[A-Z]_[A-Z]|\A\D*\d\D*\Z|\A\d+-[a-z]+\Z"  # utf8_decode, ec2Client, 64-byte
 
@@ -135,8 +136,8 @@ def _secret_at(text: str, start: int, name: Name, is_led_up_to: bool = False) ->
 def _is_key(value: str, name: Name, before: str) -> bool:
     if "." in value or look(value) < Look.GENERATED:
         return False
-    if is_like_id(value):
-        return _is_telling(name) and bool(compiled(_SETS_AN_ID).search(before))
+    if is_like_id(value) or has_words(value):
+        return _is_telling(name) and bool(compiled(_SETTING).search(before))
     if value in (value.lower(), value.upper()):
         return _is_telling(name)
     return _is_telling(name) or len(value) >= 20

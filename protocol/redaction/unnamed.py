@@ -10,6 +10,7 @@ from cortex_memory.protocol.redaction.looks import (
     Span,
     compiled,
     has_long_word,
+    has_words,
     is_like_password,
     is_wordy,
     look,
@@ -137,11 +138,10 @@ def _by_look_alone(text: str) -> Iterator[Span]:
 
 
 def _is_random(value: str) -> bool:
-    """Letters of both cases and digits, with no word among them. In one case it could be a sha."""
+    """Letters of both cases and digits, with few words among them. In one case it could be a sha."""
     if not compiled(r"(?=.*[a-z])(?=.*[A-Z])(?=.*[A-Za-z]\d+[A-Za-z])").match(value) or is_wordy(value):
         return False
-    has_word = any(map(is_wordy, compiled("[a-z]{6,}").findall(value)))
-    return not has_word and look(value) == Look.GENERATED
+    return not has_words(value) and look(value) == Look.GENERATED
 
 
 def _line_before(text: str, position: int) -> str:

@@ -101,6 +101,7 @@ HARMLESS = [
     'connect(password=password, host="replica2024")',
     f'{{"id": "{FILL}", "price": "price_{FILL}", "integrity": "sha512-{FILL}"}}',
     f"https://docs.example.org/document/d/{FILL}/edit",
+    "SRP_user_pwd *SRP_user_pwd_new(void);",
     'name = "getElementByIdV2AndHTML5"',
     'fetch(token=token, ref="3f786850e387550fdab836ed7e6dc881de23001b")',
 ]
