@@ -46,6 +46,7 @@ class HookIn(Request):
 
     head: Sha | None = Field(default=None, description="HEAD or, for a commit, its parent.")
     checked: list[Name] = Field(default=[], description="The files that the guard has held against `head`.")
+    unchecked: int = Field(default=0, ge=0, description="How many more there were than a hook reads.")
     findings: list[Spotted] = Field(default=[], max_length=100, description="All that it found in them.")
 
     sees_checkout: bool = Field(default=False, description="If so, the first reply may only ask for `seen`.")

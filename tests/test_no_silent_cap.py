@@ -3,7 +3,7 @@
 from cortex_memory.client import operations
 from cortex_memory.client.git.commits import MAX_FILES
 from cortex_memory.client.history.review import review_span
-from cortex_memory.client.history.sync import sync
+from cortex_memory.client.history.sync import catch_up, sync
 from cortex_memory.client.workspace import Workspace
 from tests.filling import lines
 
@@ -58,3 +58,31 @@ def test_reflection_says_that_proposals_wait(cortex):
     rules = [f"Always run the {name} checks before pushing." for name in "abcdefg"]
     cortex.append("s1", [{"key": rule, "role": "user", "text": rule} for rule in rules])
     assert cortex.reflect().notices == ["Further proposals wait until you have decided the open ones: 2."]
+
+
+def test_a_briefing_for_a_task_counts_the_notes_that_it_passes_over(cortex):
+    store(cortex, 7, kind="knowledge", paths=["pay.py"])
+    briefing = cortex.context(task="Polish the zeppelin", paths=["pay.py"], budget=8000)
+    assert len(briefing.shown) + briefing.left_out == 7
+
+
+def test_a_rule_that_is_broken_often_hides_no_other(cortex, repo):
+    repo.commit("Root", {"a.py": "a = 1\n"})
+    rules = [cortex.write("decision", title=text, forbid=[text]).id for text in ("print(", "eval(", "exec(")]
+    repo.write("a.py", "".join(f"print({n})\nexec({n})\n" for n in range(210)) + "eval(a)\n")
+    checked = operations.check(Workspace(repo.path, repo.path, cortex))
+    assert {finding.memory for finding in checked.findings} == set(rules)
+    assert "Only 200 of 421 findings are given." in checked.notices
+
+
+def test_every_new_commit_is_imported_though_git_has_pruned_the_last_one_seen(cortex, repo):
+    workspace = Workspace(repo.path, repo.path, cortex)
+    repo.commit("Root", {"a.py": "a = 1\n"})
+    repo.commit("Dropped", {"b.py": "b = 1\n"})
+    sync(workspace)
+    repo.git("reset", "--hard", "HEAD~")
+    for number in range(55):
+        repo.git("commit", "--allow-empty", "-m", f"Step {number}")
+    repo.git("reflog", "expire", "--expire=now", "--all")
+    repo.git("gc", "--prune=now")
+    assert catch_up(workspace) and cortex.status().memories == 57

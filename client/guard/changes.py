@@ -10,12 +10,17 @@ from cortex_memory.client.guard.tree import Tree, why_unreadable
 
 MOST_FILES = 300
 _MOST_BYTES = 20 << 20
+_PAST_LIMIT = "past the limit of"
 INDEX = ""  # as a revision: what is staged
 
 
 class Change(NamedTuple):
     edits: list[Edit]
     skipped: dict[str, str]  # by path, why
+
+    @property
+    def past_limit(self) -> int:
+        return sum(reason.startswith(_PAST_LIMIT) for reason in self.skipped.values())
 
 
 def read_change(
@@ -31,7 +36,7 @@ def read_change(
             skipped[path] = "generated, vendored, a backup or a change log"
             continue
         if files >= most or size > _MOST_BYTES:
-            skipped[path] = f"past the limit of {most} files or {_MOST_BYTES >> 20} MB"
+            skipped[path] = f"{_PAST_LIMIT} {most} files or {_MOST_BYTES >> 20} MB"
             continue
         after = tree.on_disk(path) if end is None else tree.stored(f"{end}:{path}")
         reason = why_unreadable(after or b"")

@@ -1,5 +1,6 @@
 """The one place that judges a change. `cortex check`, its tool, `review` and the hook all come here."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -13,7 +14,6 @@ from cortex_memory.client.guard.undoing import Fix, undoing
 Json = dict[str, Any]
 
 _MOST_FINGERPRINTS = 50_000
-_MOST_LINES_OF_A_RULE = 20  # in one file
 _WIDE = 80  # lines. What a commit or a passing mention spans beyond this is the file, and no place in it
 
 
@@ -56,6 +56,17 @@ def judge(tree: Tree, edits: Sequence[Edit], evidence: Json, has: Callable[[str]
     return [*undone.values(), *broken, *touched]
 
 
+def at_most(most: int, found: Sequence[Found]) -> list[Found]:
+    """Each memory's first finding, then each one's second, so that a rule that is broken often hides none."""
+    counts: Counter[str] = Counter()
+    turns = []
+    for place, each in enumerate(found):
+        counts[each.memory] += 1
+        turns.append((counts[each.memory], place))
+    kept = sorted(place for _, place in sorted(turns)[:most])
+    return [found[place] for place in kept]
+
+
 def _undone(edits: Sequence[Edit], guarded: list[Json], has: Callable[[str], bool]) -> Iterator[Found]:
     by_path = {edit.before.path: edit for edit in edits} | {edit.path: edit for edit in edits}
     for commit in sorted(guarded, key=lambda commit: commit["at"], reverse=True):
@@ -80,7 +91,7 @@ def _broken(tree: Tree, edits: Sequence[Edit], rule: Json) -> Iterator[Found]:
         numbers = sorted(lines)
         if numbers and rule.get("tie"):
             numbers = _within_places(tree, rule["tie"], edit, numbers)
-        yield from (lines[number] for number in numbers[:_MOST_LINES_OF_A_RULE])
+        yield from (lines[number] for number in numbers)
 
 
 def _within_places(tree: Tree, tie: Json, edit: Edit, numbers: list[int]) -> list[int]:

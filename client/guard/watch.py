@@ -196,11 +196,12 @@ class Watch:
         if not self.site.in_git:
             return {}
         self._save()  # if judging outlasts the deadline, later commands must not try the same again
-        found, checked = self._judge(paths, self.tree.head, None, evidence)
+        found, checked, unchecked = self._judge(paths, self.tree.head, None, evidence)
         # Lines that seem lost may have gone to a file that the agent wrote earlier.
         if found and (others := [path for path in self.edited[:_MOST_FILES] if path not in paths]):
-            found, _ = self._judge([*paths, *others], self.tree.head, None, evidence)
-        return self._verdict([each for each in found if each.path in paths], checked, self.tree.head)
+            found, _, _ = self._judge([*paths, *others], self.tree.head, None, evidence)
+        found = [each for each in found if each.path in paths]
+        return self._verdict(found, checked, unchecked, self.tree.head)
 
     def judge_commit(self, evidence: Callable[[Json], Json]) -> Json:
         header = (self.tree.stored("HEAD") or b"").partition(b"\n\n")[0].decode(errors="replace")
@@ -216,25 +217,29 @@ class Watch:
 
     def _judge(
         self, paths: Sequence[str], base: str | None, end: str | None, evidence: Callable[[Json], Json]
-    ) -> tuple[list["Found"], list[str]]:
+    ) -> tuple[list["Found"], list[str], int]:
+        """What is found, the files that were checked, and how many more there were than a hook reads."""
         from cortex_memory.client.guard import judge
         from cortex_memory.client.guard.changes import read_change
 
-        self._edits, skipped = read_change(self.tree, paths, base, end, most=_MOST_FILES)
-        checked = [path for path in paths if path not in skipped]
+        change = read_change(self.tree, paths, base, end, most=_MOST_FILES)
+        self._edits = change.edits
+        checked = [path for path in paths if path not in change.skipped]
         if not self._edits:
-            return [], checked
+            return [], checked, change.past_limit
         known = evidence(judge.question(self._edits, base))
         if base and not end and not known["knows_head"]:
             self.catch_up()
         known["guarded"] = [commit for commit in known["guarded"] if not self._is_own_step(commit)]
-        return judge.judge(self.tree, self._edits, known, self.tree.has), checked
+        return judge.judge(self.tree, self._edits, known, self.tree.has), checked, change.past_limit
 
     def _is_own_step(self, commit: Json) -> bool:
         """An agent may go back on its own commit, unless it called that a fix or gave a reason."""
         return commit["role"] == "small" and f"made {commit['sha']}" in self._state["facts"]
 
-    def _verdict(self, found: list["Found"], checked: list[str], base: str | None) -> Json:
+    def _verdict(self, found: list["Found"], checked: list[str], unchecked: int, base: str | None) -> Json:
+        from cortex_memory.client.guard.judge import at_most
+
         own = []
         keys = {f"{each.kind} {each.memory}" for each in found}
         for path in checked:
@@ -247,8 +252,9 @@ class Watch:
             is_still_own = key in blamed and each.kind != "breaks-rule"  # which is one for each line
             if is_still_own or (theirs is not None and each.evidence.difference(theirs)):
                 self._set("edited", each.path, sorted({*blamed, key}))
-                own.append(each.spotted())
-        return {"findings": own[:_MOST_FINDINGS], "checked": checked[:1000], "head": base}
+                own.append(each)
+        findings = [each.spotted() for each in at_most(_MOST_FINDINGS, own)]
+        return {"findings": findings, "checked": checked[:1000], "unchecked": unchecked, "head": base}
 
     def changed_lines(self) -> dict[str, list[tuple[int, int]]]:
         """Of the files last judged. Line 0 stands for none, since an empty list means all."""

@@ -59,10 +59,10 @@ def check(
     if sum(len(edit.fingerprints) for edit in edits) > len(question["fingerprints"]):
         notices.append(f"Only {len(question['fingerprints']):,} lines were held against earlier fixes.")
     if len(found) > _MOST_FINDINGS:
-        notices.append(f"Only the first {_MOST_FINDINGS} of {len(found):,} findings are given.")
+        notices.append(f"Only {_MOST_FINDINGS} of {len(found):,} findings are given.")
     if len(skipped) > _MOST_SKIPPED:
         notices.append(f"{len(skipped):,} files were skipped in all.")
-    spotted = [each.spotted() for each in found[:_MOST_FINDINGS]]
+    spotted = [each.spotted() for each in judge.at_most(_MOST_FINDINGS, found)]
     findings = workspace.client.findings(spotted, changed=paths if len(paths) < 100 else [])
     findings = [each for each in findings if not each.hint or _is_worth_a_hint(workspace, each.path)]
     notices += trust.soften(workspace, findings, base)

@@ -200,7 +200,21 @@ def _reworded(
 
 def _import_since(workspace: Workspace, head: str, last: str) -> importing.ImportReport:
     root = workspace.require_root()
-    shas = list_commits(root, head, f"^{last}", limit=None if checkout.find_commit(root, last) else _RECENT)
+    if checkout.find_commit(root, last):
+        shas = list_commits(root, head, f"^{last}")
+    else:
+        shas = _since_known(workspace, head)
     report = importing.import_commits(workspace, workspace.client.unknown_commits(shas))
     workspace.client.follow(reverts=find_reverts(root, shas))
     return report
+
+
+def _since_known(workspace: Workspace, head: str) -> list[str]:
+    """For when git has pruned the last imported commit: all after the newest that the project knows."""
+    root = workspace.require_root()
+    history = list_commits(root, head)
+    unknown = set(workspace.client.unknown_commits(history))
+    known = next((sha for sha in history if sha not in unknown), None)
+    if not known:  # importing all of history takes the user's word
+        return history[:_RECENT]
+    return list_commits(root, head, f"^{known}")

@@ -175,12 +175,17 @@ async def _inject(db: Db, ask: Ask, hook: HookIn, offer: Offer, earlier: Sequenc
         if finding.kind == "touches-risk" and finding.memory in told:  # as the file was read
             finding.title = finding.reason = "(given above)"
     warning = guard.warning(findings, more, is_reminder=hook.event != "edit") if findings else ""
+    if hook.unchecked and hook.budget and hook.event != "stop":  # which would hold the turn up
+        unchecked = f"Too many files changed, so {hook.unchecked:,} were not checked. Run `cortex check`."
+        warning = f"{warning}\n{unchecked}".lstrip()
     found = [finding.memory for finding in findings if finding.memory]
 
     once = _untold(offer.once.entries, hook, earlier)
     if not _is_first(hook, earlier):  # other lines of a file have memories of their own
         once = [entry for entry in once if hook.partial and isinstance(entry, Item) and entry.place]
+    left_out = offer.always.more + (offer.once.more if once else 0)
     if hook.files:
+        left_out += len(once[_MOST_NOTES:])
         once = once[:_MOST_NOTES]
     news = [entry for entry in _untold(offer.always.entries, hook, earlier) + once if entry.id not in found]
     if hook.partial:  # what is about these very lines goes first
@@ -189,7 +194,7 @@ async def _inject(db: Db, ask: Ask, hook: HookIn, offer: Offer, earlier: Sequenc
     heading = f"About {one_line(', '.join(hook.files[:_MOST_FILES]))}:\n" if hook.files else ""
     left = min(offer.budget, hook.budget - sum(row["tokens"] for row in earlier))
     room = max(0, left - limits.tokens(fenced(heading + warning)))
-    packed = pack(news, room, more=offer.always.more + (offer.once.more if once else 0))
+    packed = pack(news, room, more=left_out)
     said = packed.briefing
     if not said.items and not warning:
         return HookOut()

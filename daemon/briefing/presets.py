@@ -90,7 +90,8 @@ async def collect(ask: Ask, sources: Sequence[Source], seen: Collection[str] = (
                 placed.add(entry.id)
                 place = {"section": section.title, "personal": section.personal or None}
                 entries.append(Item(**dict(entry) | marks[entry.id] | place))
-    return Collected(entries, sum(section.more for section in found))
+    passed_over = {id for section in found for id in section.passed_over} - placed
+    return Collected(entries, sum(section.more for section in found) + len(passed_over))
 
 
 async def brief(ask: Ask) -> ContextOut:

@@ -71,6 +71,7 @@ class Section:
     entries: Sequence[Memory | Remark]
     more: int = 0  # further memories that exist but were not fetched
     personal: bool = False
+    passed_over: Sequence[str] = ()  # ids of those that are left out, unless another section has them
 
 
 Source = Callable[[Ask], Awaitable[Sequence[Section]]]
@@ -280,20 +281,21 @@ async def recent_reasons(ask: Ask) -> list[Section]:
 async def notes_on_files(ask: Ask) -> list[Section]:
     files = await ask.files()
     [written] = await _newest(ask, "", Filter(ids=files.ids, kinds=_NOTES, other_agents=DOCS_AGENT), limit=10)
-    documents = await files.newest(Filter(kinds=_NOTES, agent=DOCS_AGENT))
+    documents = await files.newest(Filter(kinds=_NOTES, agent=DOCS_AGENT), limit=100)
     naming = [memory for memory in documents if not set(files.names).isdisjoint(memory.paths)]
     # A document that only names a folder above the files gets one line, and comes last.
     titles = [memory.model_copy(update={"body": "", "paths": []}) for memory in documents[:3]]
-    return [Section("Notes on these files", [*written.entries, *naming, *titles], written.more)]
+    entries = [*written.entries, *naming[:20], *titles]
+    return [Section("Notes on these files", entries, written.more, passed_over=[each.id for each in naming])]
 
 
 async def written_about_files(ask: Ask, most: int = 3) -> list[Section]:
     """Only what someone chose to write down: git has the commit messages, and every file has some."""
     files = await ask.files()
-    found = await files.newest(Filter(kinds=_NOTES - {"commitment", "episode"}), limit=most)
-    found += await files.newest(Filter(kinds=["change"], origins=WRITTEN), limit=most)
+    found = await files.newest(Filter(kinds=_NOTES - {"commitment", "episode"}), limit=100)
+    found += await files.newest(Filter(kinds=["change"], origins=WRITTEN), limit=100)
     found.sort(key=lambda memory: memory.at, reverse=True)
-    return [Section("Recorded about this file", found[:most])]
+    return [Section("Recorded about this file", found[:most], passed_over=[each.id for each in found[most:]])]
 
 
 async def companions(ask: Ask) -> list[Section]:

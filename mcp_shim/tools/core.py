@@ -9,6 +9,7 @@ from cortex_memory.protocol.limits import KB, clip
 from cortex_memory.protocol.render import answers, briefings, guard, items, upkeep
 
 MAX_HITS = 20
+MAX_CHANGES = 50
 LESSONS = ["pattern", "failed_attempt"]
 MAX_BUDGET = 8000  # tokens; clients set larger replies aside in a file
 
@@ -83,15 +84,20 @@ def upsert_feature(
 def search_knowledge(call: Call, query: str = "", paths: WorkedOn = None, limit: int = 6) -> str:
     """Before changing code, search why it is as it is: past changes, decisions, gotchas and failed attempts.
     Ask in English, or give a sha, path or identifier. recall opens a hit."""
-    return _search(call, query, paths=paths or [], limit=max(1, min(limit, MAX_HITS)))
+    text = _search(call, query, paths=paths or [], limit=max(1, min(limit, MAX_HITS)))
+    if limit > MAX_HITS:
+        text += f"\nA search gives {MAX_HITS} hits at most. Narrow it to see others."
+    return text
 
 
 def get_recent_changes(call: Call, limit: int = 10) -> str:
     """The latest changes and their reasons."""
-    text = items.listing(
-        operations.recent(call.workspace, kind=["change"], limit=max(1, min(limit, 50))).memories
-    )
-    return clip(text, 12 * KB) or f"No change is recorded in project {call.client.project}."
+    page = operations.recent(call.workspace, kind=["change"], limit=max(1, min(limit, MAX_CHANGES)))
+    older = "\nOlder changes are left out. search_knowledge finds them."
+    text = items.listing(page.memories)
+    if limit > MAX_CHANGES and page.next:
+        text += older
+    return clip(text, 12 * KB, f"…{older}") or f"No change is recorded in project {call.client.project}."
 
 
 def get_project_context(

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 
+from cortex_memory.protocol.limits import size
 from cortex_memory.protocol.memories import Memory
 from cortex_memory.protocol.render import items
 from cortex_memory.protocol.render.text import counted, one_line
@@ -156,7 +157,12 @@ def _offer(offer: Offer) -> str:
 
 
 def _in_full(memory: Memory) -> str:
-    details = [f"  {one_line(line, 500)}" for line in items.details(memory).splitlines()[:20]]
+    lines = items.details(memory).splitlines()
+    details = [f"  {one_line(line, 500)}" for line in lines[:20]]
+    if len(lines) > 20 or any(size(line) > 500 for line in lines):
+        details.append(
+            f"  This is only part of it. Read the rest before you accept it: cortex show {memory.id}"
+        )
     return "\n".join([items.line(memory), *details])
 
 

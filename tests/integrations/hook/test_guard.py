@@ -53,6 +53,14 @@ def outcomes(cortex):
     return {name: n for kind in cortex.stats().findings for name, n in kind.outcomes.items()}
 
 
+def test_the_agent_is_told_when_a_command_changes_more_files_than_a_hook_reads(fire, bash, repo, fix):
+    fire("SessionStart")
+    for number in range(43):
+        repo.write(f"made{number}.py", f"value = {number}\n")
+    assert "3 were not" in bash("make generate")
+    assert fire("Stop") == ""
+
+
 def test_an_undo_is_told_after_the_edit_and_once_more_before_the_turn_ends(fire, edit, fix, cortex, cli):
     said = edit(GUARD, "")
     assert (fix[:10] in said, WHY in said, tokens(said) < 120) == (True, True, True)
