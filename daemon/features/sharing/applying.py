@@ -54,11 +54,7 @@ async def apply_records(write: Write, ids: Collection[str], new: Collection[byte
         if plan := _plan(write, history, here.get(id)):
             plans[id] = plan
 
-    # A successor's words may never come: they were purged, or forgotten before they were sent.
-    gone = {
-        id for id, history in histories.items() if history.value("purge") or history.winner(("forgotten", ""))
-    }
-    _supersede(plans, known={*plans, *here, *gone})
+    _supersede(plans)
     clashes, making_way = await _give_keys(write, plans)
     for plan in plans.values():
         # Otherwise anyone could put words into every briefing, by editing a memory that is pinned here.
@@ -131,13 +127,9 @@ def _with_words(memory: Memory, record: Record) -> Memory:
     return memory.model_copy(update=values)
 
 
-def _supersede(plans: Mapping[str, _Plan], known: Collection[str]) -> None:
-    """Work out which memories are retired. One whose successor has not arrived stays until it has."""
-    for plan in plans.values():
-        if plan.after.superseded_by not in known:
-            plan.set(superseded_by=None)
+def _supersede(plans: Mapping[str, _Plan]) -> None:
+    """Work out which memories are retired. A successor may never come: purged, or never shared."""
     _break_circles(plans)
-
     for plan in plans.values():
         before, successor = plan.before, plan.after.superseded_by
         retired: str | None = None
@@ -149,7 +141,10 @@ def _supersede(plans: Mapping[str, _Plan], known: Collection[str]) -> None:
         if successor and (record := plan.history.winner(("superseded", ""))):
             retired = "superseded"
             heir = plans.get(successor)
-            valid_to = valid_to or (heir.after.at if heir and heir.after.at > plan.after.at else record.at)
+            if heir and not heir.before:  # it came after word of it did, so the end was only a guess
+                valid_to = None
+            if not valid_to:
+                valid_to = heir.after.at if heir and heir.after.at > plan.after.at else record.at
         if plan.history.value("forgotten"):
             retired = "forgotten"
         plan.set(retired=retired, valid_to=valid_to)

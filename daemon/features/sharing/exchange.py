@@ -65,29 +65,27 @@ async def outgoing(services: Services, project: str, actor: str, ask: OutgoingIn
 
 
 async def _sendable(write: Write, unsent: Sequence[Record]) -> list[OutgoingMemory]:
-    """A record that names another memory goes only if that one does."""
-    named = {record.id: record.target for record in unsent if record.target and record.type != "key"}
-    ids = list({*(record.memory for record in unsent), *named.values()})
+    named = {record.target for record in unsent if record.target and record.type != "key"}
+    ids = list({record.memory for record in unsent} | named)
     histories = await ledger.histories(write.db, write.project.id, ids)
     memories = {memory.id: memory for memory in await read.by_ids(write.db, write.project.id, ids)}
     needs = {id: _needs(memory, histories[id]) for id, memory in memories.items()}
 
-    # If a successor was forgotten before it was ever sent, the others hear only that it was forgotten.
-    successors = {record.target for record in unsent if record.type == "superseded"}
-    wordless = {id for id in needs if needs[id] is None and histories[id].value("forgotten")} & successors
-
     by_memory = defaultdict(list)
     for record in unsent:
         own = needs.get(record.memory)
-        others = needs.get(named[record.id]) if record.id in named else []
-        if record.type == "forgotten" and record.memory in wordless:
-            own = []
-        elif record.type == "superseded" and record.target in wordless:
-            others = []
-        if own is None or others is None:
+        if own is None:
             continue
-        commits = {*own, *others}
-        if record.type == "commit":
+        commits = set(own)
+        other = record.target or ""
+        if record.type in ("link", "superseded") and (others := needs.get(other)) is not None:
+            commits.update(others)
+        elif record.type == "link":  # it goes only if the other memory does
+            continue
+        elif record.type == "superseded":  # teammates must retire it, though its successor stays here
+            if other in memories and (sha := memories[other].sha):
+                commits.add(sha)
+        elif record.type == "commit":
             commits.add(record.item)
         elif record.type == "key" and memories[record.memory].kind == "change":
             commits.add(record.value)

@@ -145,6 +145,21 @@ def test_of_two_that_replace_each_other_the_newer_stays(ann, bob):
         assert [memory.id for memory in person.cortex.memories().memories] == [newer]
 
 
+def test_a_memory_is_retired_everywhere_though_its_successor_never_travels(team, ann, bob):
+    olds = [ann.note(f"Old {number}") for number in range(4)]
+    shared = ann.note("Secret, and shared")
+    settle(ann, bob)
+    ann.cortex.act("supersede", olds[0].id, by=shared.id)
+    purged, forgotten = (ann.note(f"Secret, after {old.title}", supersedes=old.id) for old in olds[1:3])
+    ann.note("Secret, from a document", agent="docs", supersedes=olds[3].id)
+    ann.cortex.act("forget", forgotten.id)
+    operations.purge(ann.cortex, ids=[shared.id, purged.id])
+
+    settle(ann, bob)
+    assert [bob.cortex.memory(old.id).retired for old in olds] == ["superseded"] * 4
+    assert "Secret" not in team.published()
+
+
 def test_a_project_that_came_from_an_export_sends_nothing_twice(team, ann, bob):
     ann.note("Timeout", key="timeout")
     ann.sync()
