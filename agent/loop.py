@@ -31,6 +31,7 @@ from cortex_memory.protocol.conversations import Citation
 from cortex_memory.protocol.errors import Conflict, CortexError, Forbidden, Invalid, TooLarge
 from cortex_memory.protocol.limits import KB, clip, size
 from cortex_memory.protocol.redaction import clean, redact
+from cortex_memory.protocol.render.text import counted
 
 WORKING = """You are a coding agent in a git repository. Work in small steps: look, change, test.
 Search the project's memory before you change code that you do not understand.
@@ -289,7 +290,7 @@ class Loop:
         for change in changes[:_MOST_DIFFS]:
             self.show(Event("diff", clip(clean(change.diff()), 64 * KB, "\n[…]")))
         if len(changes) > _MOST_DIFFS:
-            self.show(Event("notice", f"{len(changes) - _MOST_DIFFS:,} more files changed."))
+            self.show(Event("notice", f"{counted(len(changes) - _MOST_DIFFS, 'more file')} changed."))
         # An allowed command can write any file, so here the user can only be told.
         executed = [change.name for change in changes if has_executed_name(change.name)]
         if tool == "shell" and executed:

@@ -15,7 +15,7 @@ from cortex_memory.agent import commands
 from cortex_memory.agent.events import Choice, Event, Question
 from cortex_memory.agent.loop import Agent, Turn
 from cortex_memory.protocol.errors import CortexError
-from cortex_memory.protocol.render.text import one_line, printable
+from cortex_memory.protocol.render.text import counted, one_line, printable
 
 _KEYS = """Alt-Enter, or \\ and Enter, starts a new line. Tab completes. Up and Ctrl-R reach the history.
 Ctrl-C stops a turn. /exit or Ctrl-D leaves."""
@@ -99,7 +99,7 @@ class Terminal:
         for line in lines[:most]:
             self.line(f"  {line}", fg=_DIFF_COLOURS.get(line[:1]))
         if most and len(lines) > most:
-            self.line(f"  … {len(lines) - most:,} more lines", dim=True)
+            self.line(f"  … {counted(len(lines) - most, 'more line')}", dim=True)
 
     def one_turn(self, agent: Agent, task: str) -> Turn:
         with self._stoppable(agent):

@@ -91,4 +91,4 @@ def test_backups_work_there_too(dsn, tmp_path):
             cortex.write("knowledge", title="Kept")
         home.cortex("backup", "all.zip")
         fetch_value(dsn, "DELETE FROM memories")
-        assert "Restored 1 memories" in home.cortex("restore", "all.zip", "--yes").stdout
+        assert "Restored 1 memory" in home.cortex("restore", "all.zip", "--yes").stdout

@@ -20,6 +20,7 @@ from cortex_memory.integrations.wiring.launch import Launch, launch_for
 from cortex_memory.integrations.wiring.plan import Site
 from cortex_memory.protocol.errors import CortexError, Forbidden
 from cortex_memory.protocol.health import VERSION, Check, Checks, failed, passed
+from cortex_memory.protocol.render.text import counted
 
 
 def doctor(as_json: Json = False) -> None:
@@ -81,14 +82,14 @@ def _spool(home: Path) -> Check:
     waiting = sorted(home.glob("spool/*/*/[0-9]*.json"))
     refused = sorted(home.glob("spool/*/*/[0-9]*.refused"))
     if refused:
-        found = f"{len(refused)} writes were refused, such as {refused[0]}"
+        found = f"{counted(len(refused), 'write was', 'writes were')} refused, such as {refused[0]}"
         return failed(
             "spool", found, "Each file ends with the reason. Record it again, then delete the file."
         )
     if waiting:
         projects = ", ".join(sorted({path.parent.name for path in waiting}))
         fix = "With the daemon up, run `cortex status --project NAME`: any call delivers them."
-        return failed("spool", f"{len(waiting)} writes wait, for {projects}", fix)
+        return failed("spool", f"{counted(len(waiting), 'write waits', 'writes wait')}, for {projects}", fix)
     return passed("spool", "empty")
 
 

@@ -20,7 +20,7 @@ from cortex_memory.protocol.limits import MEMORY_BYTES
 from cortex_memory.protocol.memories import PERSONAL
 from cortex_memory.protocol.reasons import Written
 from cortex_memory.protocol.render import upkeep
-from cortex_memory.protocol.render.text import printable
+from cortex_memory.protocol.render.text import counted, memory_count, printable
 
 Personal = Annotated[bool, typer.Option("--personal", help="Use your own scope, which all projects see.")]
 About = Annotated[
@@ -118,9 +118,8 @@ def sync(hook: Annotated[str | None, typer.Option(hidden=True)] = None) -> None:
         report = operations.sync(workspace)
         shared = exchange_if_shared(workspace)
         surveying.survey(workspace)
-    print(
-        f"Followed {report.followed:,} memories to rewritten commits; imported {report.imported:,} commits."
-    )
+    imported = counted(report.imported, "commit")
+    print(f"Followed {memory_count(report.followed)} to rewritten commits; imported {imported}.")
     warn(f"Refused {refusal}" for refusal in report.refused)
     if shared:
         sharing.tell(shared)

@@ -18,7 +18,7 @@ from cortex_memory.protocol.errors import Forbidden, Invalid
 from cortex_memory.protocol.health import VERSION
 from cortex_memory.protocol.memories import SetAside
 from cortex_memory.protocol.render import sharing, upkeep
-from cortex_memory.protocol.render.text import printable
+from cortex_memory.protocol.render.text import counted, memory_count, printable
 from cortex_memory.protocol.sharing import Standing
 
 _EMBEDDED = (
@@ -97,17 +97,19 @@ def _status_lines(report: dict[str, Any]) -> list[str]:
     if report["version"] != VERSION:
         lines.append(f"This command is version {VERSION}. Run `cortex doctor`.")
     if "project" in report:
-        lines.append("{project}: {memories:,} memories, {pending} indexing jobs pending.".format(**report))
+        jobs = counted(report["pending"], "indexing job")
+        lines.append(f"{report['project']}: {memory_count(report['memories'])}, {jobs} pending.")
         if report["unindexed"]:
-            lines.append("The search index is being upgraded: {unindexed:,} memories to go.".format(**report))
+            lines.append(f"The search index is being upgraded: {memory_count(report['unindexed'])} to go.")
         if report["unembedded"]:
-            lines.append("{unembedded:,} passages wait for their vectors from {embedder}.".format(**report))
+            waiting = counted(report["unembedded"], "passage waits", "passages wait")
+            lines.append(f"{waiting} for vectors from {report['embedder']}.")
         lines += [f"The {kind} job is failing: {error}" for kind, error in report["failing"].items()]
         lines += [upkeep.set_aside(SetAside(**aside)) for aside in report["set_aside"]]
     if "sharing" in report:
         lines += sharing.standing(Standing(**report["sharing"]))
     if report.get("spooled"):
-        lines.append(f"{report['spooled']} writes wait in the spool.")
+        lines.append(f"{counted(report['spooled'], 'write waits', 'writes wait')} in the spool.")
     return [*lines, *report.get("notices", [])]
 
 
@@ -115,7 +117,7 @@ def reindex() -> None:
     """Rebuild this project's search index from its memories."""
     with Workspace.open() as workspace:
         count = workspace.client.reindex().memories
-    print(f"Reindexed {count:,} memories. Vectors fill in behind; `cortex status` shows how far they are.")
+    print(f"Reindexed {memory_count(count)}. Vectors fill in behind; `cortex status` shows how far.")
 
 
 def pause() -> None:

@@ -17,6 +17,7 @@ from cortex_memory.home.presence import store_name
 from cortex_memory.home.settings import Settings, config_path, load_settings, save_config
 from cortex_memory.home.tokens import is_loopback
 from cortex_memory.protocol.errors import Conflict, CortexError, Invalid
+from cortex_memory.protocol.render.text import memory_count
 
 T = TypeVar("T")
 
@@ -37,7 +38,9 @@ def backup(
             await archive.dump(db, file)
         saved = file or await backups.take(db, settings.home, "manual")
         assert saved, "the store is not empty"
-        return f"Saved {archive.check(saved).memories:,} memories to {saved}"
+        count = archive.check(saved).memories
+        assert count is not None, "only the first release's backups lack it"
+        return f"Saved {memory_count(count)} to {saved}"
 
     print(on_store(settings, save))
 
@@ -57,7 +60,7 @@ def restore(
         if kept := await backups.take(db, settings.home, "before-restore"):
             print(f"Saved the store as it was to {kept}")
         await archive.load(db, file)
-        print(f"Restored {await archive.count_memories(db):,} memories from {file}")
+        print(f"Restored {memory_count(await archive.count_memories(db))} from {file}")
 
     with launcher.paused(settings.home) as was_running:
         on_store(settings, replace)
@@ -106,7 +109,7 @@ def migrate_to(
         save_config(settings, dsn=dsn)
         if last := presence.last(settings.home):
             last.model_copy(update={"store": target}).save(settings.home)
-    print(f"Moved {count:,} memories to {target}, and saved its DSN in {config_path(settings.home)}.")
+    print(f"Moved {memory_count(count)} to {target}, and saved its DSN in {config_path(settings.home)}.")
     print(f"The embedded store is no longer used. Its copy stays in {settings.home / 'postgres'}.")
     if was_running:
         launcher.start_daemon(moved)

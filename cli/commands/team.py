@@ -11,7 +11,7 @@ from cortex_memory.home.settings import load_settings, save_config
 from cortex_memory.home.tokens import is_loopback, save_token
 from cortex_memory.protocol.errors import Invalid
 from cortex_memory.protocol.render import items
-from cortex_memory.protocol.render.text import one_line, printable
+from cortex_memory.protocol.render.text import counted, memory_count, one_line, printable
 from cortex_memory.protocol.teams import AuditEntry, ProjectSummary, Token
 
 
@@ -131,13 +131,12 @@ def merge(
     """Move all of one project into another, and delete it."""
     with Workspace.open(project=name) as workspace:
         plan = workspace.client.merge_project(into, preview=True)
-        print(f"{name} has {plan.memories:,} memories to move into {into}.")
-        print(f"  {plan.same_id:,} are there already: the later wording stands, the other is kept.")
-        print(f"  {plan.same_key:,} share a key with another memory: one will supersede the other.")
+        print(f"{name} has {memory_count(plan.memories)} to move into {into}.")
+        same_id, same_key = counted(plan.same_id, "is", "are"), counted(plan.same_key, "shares", "share")
+        print(f"  {same_id} there already: the later wording stands, the other is kept.")
+        print(f"  {same_key} a key with another memory: one will supersede the other.")
         if plan.renumbered:
-            print(
-                f"  {plan.renumbered:,} messages get other numbers in their conversation. Citations follow."
-            )
+            print(f"  {counted(plan.renumbered, 'message')} will be renumbered. Citations follow.")
         if preview:
             return
         if not yes:
@@ -151,7 +150,7 @@ def delete(name: Name, yes: Yes = False) -> None:
     """Delete a project and all that it holds. `cortex export` keeps a copy."""
     with Workspace.open(project=name) as workspace:
         if not yes:
-            confirm(f"Delete {name} and its {workspace.client.status().memories:,} memories for good?")
+            confirm(f"Delete {name} and its {memory_count(workspace.client.status().memories)} for good?")
         workspace.client.delete_project()
     print(f"Deleted {name}.")
 
@@ -162,7 +161,7 @@ def _repoint(old: str, new: str) -> str:
 
 def _projects_line(project: ProjectSummary) -> str:
     written = f", last written {project.written_at.astimezone():%Y-%m-%d}" if project.written_at else ""
-    return f"{project.name}: {project.memories:,} memories{written}"
+    return f"{project.name}: {memory_count(project.memories)}{written}"
 
 
 def audit(

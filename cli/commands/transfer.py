@@ -113,9 +113,9 @@ def import_history(workspace: Workspace, revision: str | None = None, limit: int
         report = import_git(workspace, progress, revision=revision, limit=limit)
     if not report.imported and not report.known:
         workspace.client.import_lines(b"")  # a repository without commits is a listed project all the same
-    known = f"; {report.known:,} were there already" if report.known else ""
+    known = f"; {counted(report.known, 'was', 'were')} there already" if report.known else ""
     masked = masked_among(report.masked, "commit")
-    print(f"Imported {report.imported:,} commits into {workspace.project}{known}.{masked}")
+    print(f"Imported {counted(report.imported, 'commit')} into {workspace.project}{known}.{masked}")
     warn(f"Refused {refusal}" for refusal in report.refused)
     tip = find_commit(workspace.require_root(), revision or "HEAD")
     if tip and not limit and (notice := fill_soon(workspace, tip)):
@@ -178,7 +178,8 @@ def transcripts(
             return
         done = import_transcripts(workspace, paths or [])
         masked = masked_among(done.masked, "message")
-        print(f"Imported {done.stored:,} new messages from {done.conversations:,} conversations.{masked}")
+        messages = counted(done.stored, "new message")
+        print(f"Imported {messages} from {counted(done.conversations, 'conversation')}.{masked}")
         if done.skipped:
             print("Left out:")
         for cause, count in done.skipped.most_common():
@@ -228,7 +229,7 @@ def _run_import(
         upload(workspace.client, read(source, report), report)
     refused = f"; refused {report.refused:,}" if report.refused else ""
     masked = masked_among(report.masked, "record")
-    print(f"Stored {report.stored:,} records in {workspace.project}{refused}.{masked}")
+    print(f"Stored {counted(report.stored, 'record')} in {workspace.project}{refused}.{masked}")
     warn(report.reasons)
     if report.refused:
         raise typer.Exit(1)

@@ -15,6 +15,7 @@ from cortex_memory.home.capture import Capture
 from cortex_memory.integrations.client import Client
 from cortex_memory.integrations.transcripts.log import BROKEN, Log
 from cortex_memory.protocol.errors import Invalid, NotFound, TooLarge
+from cortex_memory.protocol.render.text import counted
 
 _IMPORTED = ("claude", "codex", "copilot", "gemini", "opencode")
 _NO_LOG = "files that are no client's log"
@@ -142,8 +143,7 @@ def _store(workspace: Workspace, log: Log, trees: Sequence[Path], done: Imported
     except (Invalid, TooLarge, OSError, ZstdError) as error:
         done.notices.append(f"Stopped reading {log.path}: {error}")
     if log.skipped[BROKEN]:
-        done.notices.append(
-            f"Skipped {log.skipped[BROKEN]} lines of {log.path} that are broken or over 16 MB."
-        )
+        lines = counted(log.skipped[BROKEN], "line")
+        done.notices.append(f"Skipped {lines} of {log.path}: broken, or over 16 MB.")
     done.conversations += 1
     done.skipped += log.skipped

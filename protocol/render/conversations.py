@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 from cortex_memory.protocol.conversations import Citation, Conversation, Message, Messages, OutlineLine
 from cortex_memory.protocol.limits import clip, size
 from cortex_memory.protocol.render import items
-from cortex_memory.protocol.render.text import one_line, printable
+from cortex_memory.protocol.render.text import counted, one_line, printable
 
 STRETCH_MESSAGES = 40
 LINE_BYTES = 260
@@ -62,8 +62,9 @@ def _topics(parts: Sequence[Stretch]) -> str:
     messages = list(chain.from_iterable(parts))
     prompts = [message.text for message in messages if message.role == "user"]
     sample = prompts[:: max(1, -(-len(prompts) // 4))]
-    asked = prompts and f"{len(prompts)} prompts: {'; '.join(one_line(prompt, 42) for prompt in sample)}"
-    return " | ".join(filter(None, [asked or "", _work(messages)])) or "tool output"
+    quoted = "; ".join(one_line(prompt, 42) for prompt in sample)
+    asked = f"{counted(len(prompts), 'prompt')}: {quoted}" if prompts else ""
+    return " | ".join(filter(None, [asked, _work(messages)])) or "tool output"
 
 
 def _work(messages: Sequence[Message]) -> str:
@@ -101,7 +102,7 @@ def _speaker(message: Message) -> str:
 
 def overview(conversation: Conversation) -> str:
     day = f"{conversation.started_at.astimezone():%Y-%m-%d}"
-    facts = (conversation.agent, conversation.branch, day, f"{conversation.messages} messages")
+    facts = (conversation.agent, conversation.branch, day, counted(conversation.messages, "message"))
     lines = [f"{Citation(conversation.id)} ({one_line(', '.join(filter(None, facts)))})"]
     lines += map(str, conversation.outline)
     lines += [f"Recorded: {items.line(memory)}" for memory in conversation.memories]

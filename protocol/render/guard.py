@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from cortex_memory.protocol.guard import Checked, Finding, FindingKind, Stats
-from cortex_memory.protocol.render.text import counted, one_line
+from cortex_memory.protocol.render.text import counted, memory_count, one_line
 
 _REASON_BYTES = 240
 _MOST_SHOWN = 20
@@ -66,7 +66,7 @@ def checked(found: Checked, for_agent: bool = False) -> str:
     if found.findings:
         lines = [listing(found.findings[:_MOST_SHOWN], for_agent)]
         if more := len(found.findings[_MOST_SHOWN:]):
-            lines.append(f"{more} more are in `cortex check --json`.")
+            lines.append(f"{counted(more, 'more is', 'more are')} in `cortex check --json`.")
     elif found.files:
         lines = [f"No findings in {counted(found.files, 'changed file')}. That does not prove a change safe."]
     else:
@@ -98,7 +98,7 @@ def stats(found: Stats) -> str:
     for kind in found.findings:
         outcomes = [f"{count} {name.replace('-', ' ')}" for name, count in sorted(kind.outcomes.items())]
         lines.append(f"  {one_line(kind.kind, 18):<18}{kind.raised:>9,}  {', '.join(outcomes)}")
-    shown = counted(found.shown, "memory", "memories")
+    shown = memory_count(found.shown)
     lines.append(f"Hooks named {shown}. Opened afterwards: {found.shown_and_opened:,}.")
     lines.append(f"Memories opened in all: {found.opened:,}.")
     return "\n".join(lines)

@@ -70,7 +70,7 @@ def review(found: Review) -> str:
     blocks = [
         *_findings(found),
         "## Why these commits were made",
-        f"{len(explained)} of {len(found.commits)} have a recorded reason.",
+        f"With a recorded reason: {len(explained)} of {len(found.commits)}.",
     ]
     for commit in explained:
         blocks.append(f"### {_commit(commit)}")

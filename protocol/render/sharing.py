@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from cortex_memory.protocol.limits import size
 from cortex_memory.protocol.memories import Memory
 from cortex_memory.protocol.render import items
-from cortex_memory.protocol.render.text import counted, one_line
+from cortex_memory.protocol.render.text import counted, memory_count, one_line
 from cortex_memory.protocol.sharing import (
     DEFAULT_REF,
     MARK_FILE,
@@ -29,19 +29,15 @@ _OUTCOMES = {
 }
 
 
-def _memories(number: int) -> str:
-    return counted(number, "memory", "memories")
-
-
 def preview(address: str, ref: str, ready: Sequence[OutgoingMemory], held: int, shared: int) -> str:
     lines = [f"This publishes to {ref} at {address}.", "Everyone with access to that repository can read:"]
     lines += [f"  [{memory.id}] {memory.title} ({memory.kind})" for memory in ready[:_MOST_LISTED]]
     if len(ready) > _MOST_LISTED:
         lines.append(f"  and {len(ready) - _MOST_LISTED:,} more, which `cortex recent` lists")
     if shared:
-        lines.append(f"  {_memories(shared)} that went or came through sharing before")
+        lines.append(f"  {memory_count(shared)} that went or came through sharing before")
     if held:
-        lines.append(f"  {_memories(held)} about unpushed commits, once you push those")
+        lines.append(f"  {memory_count(held)} about unpushed commits, once you push those")
     lines += [
         "  whatever you or your agents record in this project from now on",
         "Conversations, your personal scope, diffs and imported documents stay on this machine.",
@@ -52,24 +48,25 @@ def preview(address: str, ref: str, ready: Sequence[OutgoingMemory], held: int, 
 
 def exchanged(done: Exchanged) -> str:
     if done.publishing:
-        lines = [f"Shared with {done.remote}: sent {_memories(done.sent)}, received {len(done.changed):,}."]
+        sent = memory_count(done.sent)
+        lines = [f"Shared with {done.remote}: sent {sent}, received {len(done.changed):,}."]
     elif done.has_ref:
-        lines = [f"Received {_memories(len(done.changed))} from {done.remote}."]
+        lines = [f"Received {memory_count(len(done.changed))} from {done.remote}."]
     else:
         lines = [_elsewhere(done.remote)]
     if done.erased:
-        lines.append(f"Took {_memories(done.erased)} out of the ref's history. The host may keep a copy.")
+        lines.append(f"Took {memory_count(done.erased)} out of the ref's history. The host may keep a copy.")
     if done.purged:
         lines.append(f"Purged here, as a teammate did: {' '.join(done.purged)}")
     if done.held:
-        lines.append(f"Held back {_memories(done.held)} about unpushed commits.")
+        lines.append(f"Held back {memory_count(done.held)} about unpushed commits.")
     return "\n".join([*lines, *_waiting(done.offers)])
 
 
 def received_first(done: Exchanged, publishing: bool) -> str:
     if not done.has_ref and not publishing:
         return _elsewhere(done.remote)
-    lines = [f"Received {_memories(len(done.changed))} that the team shares on {done.remote}."]
+    lines = [f"Received {memory_count(len(done.changed))} that the team shares on {done.remote}."]
     if not publishing:
         lines.append(f"Nothing of yours is published unless you run `cortex share {done.remote}`.")
     return "\n".join([*lines, *_waiting(done.offers)])
@@ -109,7 +106,7 @@ def _waiting(offers: int) -> list[str]:
 
 def lost(number: int, remote: str) -> str:
     return (
-        f"The ref on {remote} was deleted or rewritten, and lacks records of {_memories(number)}. "
+        f"The ref on {remote} was deleted or rewritten, and lacks records of {memory_count(number)}. "
         f"They are kept here. To publish them again, run `cortex share {remote}`."
     )
 

@@ -17,7 +17,7 @@ from cortex_memory.protocol.memories import Memory, SetAside
 from cortex_memory.protocol.reasons import Registered, Written
 from cortex_memory.protocol.redaction import MASK
 from cortex_memory.protocol.render import items, sharing
-from cortex_memory.protocol.render.text import counted, one_line, printable
+from cortex_memory.protocol.render.text import counted, memory_count, one_line, printable
 
 _MERGED = {"accept": "are one entity", "dismiss": "are kept apart", "undo": "are as they were before"}
 _SOURCES_SHOWN = 8
@@ -89,7 +89,7 @@ def commitments(found: Sequence[Item]) -> str:
 
 def purged(done: Purged) -> str:
     verb = "Would purge" if done.dry_run else "Purged"
-    memories = "1 memory" if len(done.ids) == 1 else f"{len(done.ids):,} memories"
+    memories = memory_count(len(done.ids))
     lines = [f"{verb} {memories} and {counted(done.messages, 'message')}. {' '.join(done.ids)}".strip()]
     if done.episodes:
         lines.append(f"Episodes that stay, without the words: {' '.join(done.episodes)}")

@@ -69,7 +69,7 @@ def test_every_client_s_logs_are_found_and_the_rest_is_accounted_for(cli, cortex
     for cause in ("no longer exist", "other repositories", "no client's log", "cannot be read"):
         assert f"{cause}: 1\n" in done.stdout
     assert str(gone) in done.stderr
-    assert "from 1 conversations" in cli("import", "transcripts", gone).stdout
+    assert "from 1 conversation" in cli("import", "transcripts", gone).stdout
 
 
 def test_a_fork_stores_only_what_is_its_own(cli, cortex, tmp_path):

@@ -51,7 +51,7 @@ def test_the_written_command_reaches_the_project_from_an_empty_environment(cli, 
     env = entry["env"] | {"PATH": "/usr/local/bin:/usr/bin:/bin"}
     done = subprocess.run([entry["command"], "import", "git"], cwd=repo.path, env=env, capture_output=True)
 
-    assert f"into {cortex.project}; 1 were there already" in done.stdout.decode(), done.stderr
+    assert f"into {cortex.project}; 1 was there already" in done.stdout.decode(), done.stderr
     assert json.loads((repo.path / ".git/cortex/hook.json").read_text()) == {
         "project": cortex.project,
         "server": cortex.settings.server,

@@ -28,7 +28,7 @@ def test_merge_and_delete_ask_first(cli, daemon, cortex):
     with daemon.client() as other:
         other.write("knowledge", title="Stays")
         asked = cli("projects", "merge", cortex.project, other.project, check=False)
-        assert ("1 memories" in asked.stdout, "--yes" in asked.stderr, other.status().memories) == (
+        assert ("1 memory" in asked.stdout, "--yes" in asked.stderr, other.status().memories) == (
             True,
             True,
             1,

@@ -24,7 +24,7 @@ from cortex_memory.daemon.text.words import words
 from cortex_memory.protocol.facts import Answer, AskIn, Quote
 from cortex_memory.protocol.memories import Memory
 from cortex_memory.protocol.redaction import clean
-from cortex_memory.protocol.render.text import one_line
+from cortex_memory.protocol.render.text import counted, one_line
 from cortex_memory.protocol.search import SearchIn
 
 HITS = 5
@@ -113,7 +113,8 @@ async def _quoted(services: Services, project: Project, ask: AskIn) -> tuple[Ans
     memories = await read.by_ids(db, project.id, list(snippets))
     facts = await _facts(db, project.id, [memory for memory in memories if memory.kind == "fact"], ask)
     if len(facts) > MOST_FACTS:
-        found.notices.append(f"{len(facts) - MOST_FACTS} more facts apply. `cortex timeline` lists them.")
+        more = counted(len(facts) - MOST_FACTS, "more fact applies", "more facts apply")
+        found.notices.append(f"{more}. `cortex timeline` lists them all.")
     cited = [*facts[:MOST_FACTS], *(memory for memory in memories if memory.kind != "fact")]
     marks = await read.marks(db, project.id, [memory.id for memory in cited], ask.now, ask.as_of)
     for hit in found.hits:

@@ -25,7 +25,7 @@ def test_an_agent_s_reasoning_is_kept(workspace, repo, cortex, cli):
     first = repo.commit("One\n\nFrom the message.", {"a": "1"})
     second = repo.commit("Two\n\nFrom the message.", {"b": "2"})
     register_change(workspace, what="Mine", why="My reasons")
-    assert "Imported 1 commits" in cli("import", "git").stdout
+    assert "Imported 1 commit" in cli("import", "git").stdout
     assert (cortex.memory(first).why, cortex.memory(first).files) == ("From the message.", ["a"])
     assert cortex.memory(second).why == "My reasons"
 

@@ -81,7 +81,7 @@ def test_the_count_is_that_of_the_file_while_writes_go_on(dsn, tmp_path, monkeyp
         monkeypatch.setattr(archive, "dump", dump_then_write)
         monkeypatch.setenv("CORTEX_DSN", dsn)
         storage.backup(tmp_path / "all.zip")
-    assert "Saved 1 memories" in capsys.readouterr().out
+    assert "Saved 1 memory" in capsys.readouterr().out
 
 
 def rewritten(source, path, name, change):
@@ -137,7 +137,7 @@ def test_only_old_automatic_backups_are_pruned(tmp_path):
 def test_back_up_restore_and_move_by_command(tmp_path, dsn):
     with Home(tmp_path / "home") as home, home.client() as cortex:
         cortex.write("knowledge", title="Before the backup")
-        assert "Saved 1 memories" in home.cortex("backup", "my backup.zip").stdout
+        assert "Saved 1 memory" in home.cortex("backup", "my backup.zip").stdout
         cortex.write("knowledge", title="After the backup")
 
         assert home.cortex("restore", "my backup.zip", check=False).returncode == 1
@@ -148,7 +148,7 @@ def test_back_up_restore_and_move_by_command(tmp_path, dsn):
         assert backups.listed(home.path, "before-restore")
         wait_until(lambda: not backups.is_due(home.path))
 
-        assert "Moved 1 memories" in home.cortex("migrate-to", dsn).stdout
+        assert "Moved 1 memory" in home.cortex("migrate-to", dsn).stdout
         assert not cluster.processes(home.path)
         assert cortex.search("backup").hits[0].title == "Before the backup"
         launcher.stop_daemon(home.path)

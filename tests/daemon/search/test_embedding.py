@@ -161,6 +161,6 @@ def test_reindex_restores_what_was_derived(daemon, cortex, cli):
     daemon.sql("DELETE FROM headings WHERE memory_id = $1", lost.id)
     daemon.sql("DELETE FROM index_rows WHERE memory_id = $1", lost.id)
     assert titles(cortex, "car") == []
-    assert "Reindexed 1 memories" in cli("reindex").stdout
+    assert "Reindexed 1 memory" in cli("reindex").stdout
     settle(cortex)
     assert titles(cortex, "car") == titles(cortex, "automobile") == ["The car broke"]
