@@ -113,7 +113,7 @@ def test_toml_keeps_everything_else(site, text):
         ('{"mcpServers": {}, "mcpServers": {}}', "Duplicate key"),
         ('{"mcpServers": {"cortex": {"command": "other"}}}', "already has a server named cortex"),
         (OTHER.encode("utf-16"), "UTF-8"),
-        ("[" * 5000, "recursion"),
+        ("[" * 5000, "nested too deeply"),
         (" " * 2**21, "over 1 MB"),
     ],
     ids=lambda value: str(value)[:24],
