@@ -19,7 +19,7 @@ SQL = load_queries(__name__)
 
 @dataclass
 class Renumbering:
-    # By conversation, the new number of each incoming message.
+    # By conversation, the new number of each incoming message, in their old order.
     numbers: defaultdict[str, dict[int, int]] = field(default_factory=lambda: defaultdict(dict))
     known: set[tuple[str, int]] = field(default_factory=set)  # those that are there already
     rekeyed: set[tuple[str, int]] = field(default_factory=set)  # those whose key another message has
@@ -52,7 +52,8 @@ class Renumbering:
 
     def _moved(self, cited: Citation) -> Citation:
         numbers = self.numbers.get(cited.session, {})
-        new = [numbers[n] for n in range(cited.first, min(cited.last, len(numbers)) + 1) if n in numbers]
+        highest = next(reversed(numbers), 0)  # not their count: an import in part leaves gaps
+        new = [numbers[n] for n in range(cited.first, min(cited.last, highest) + 1) if n in numbers]
         return replace(cited, first=min(new), last=max(new)) if new else cited
 
 

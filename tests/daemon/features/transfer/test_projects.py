@@ -136,6 +136,17 @@ def test_a_conversation_that_went_on_after_a_rename_is_whole_after_the_merge(dae
         assert said(renamed) == list(range(11))
 
 
+def test_citations_follow_a_conversation_with_a_gap(daemon, cortex, other):
+    talk(other, range(10, 16))
+    with daemon.client() as whole:
+        talk(whole, range(4))
+        records = map(json.loads, export(whole).splitlines())
+    cortex.import_lines(lines(*(record for record in records if record.get("n") != 2)))
+    note = cortex.write("knowledge", title="Cites", body="@session/s1#m4")
+    cortex.merge_project(other.project, preview=False)
+    assert said(other, other.memory(note.id).body) == [3]
+
+
 def test_messages_that_share_only_a_key_are_both_kept(cortex, other):
     talk(other, [1], key="first")
     talk(cortex, [2], key="first")
