@@ -56,8 +56,7 @@ def recurring_fixes(changes: Sequence[Memory], cited: Collection[str]) -> Iterat
     spelling: dict[str, str] = {}
     for change in changes:
         if _FIX.search(change.title):
-            reason = change.body if change.origin != "import" else ""
-            for key, phrase in (*_phrases(change.title), *_phrases(reason)):
+            for key, phrase in (*_phrases(change.title), *_phrases(change.body)):
                 by_phrase[key][change.id] = change
                 spelling.setdefault(key, phrase)
     taken = set(cited)

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from cortex_memory.daemon.features.facts import extraction
@@ -17,7 +18,7 @@ from cortex_memory.daemon.store.services import Services
 from cortex_memory.daemon.store.write import Step, Write, writing
 from cortex_memory.protocol.curation import ReflectIn, Reflection, Tidying
 from cortex_memory.protocol.drafts import KnowledgeIn
-from cortex_memory.protocol.memories import Memory
+from cortex_memory.protocol.memories import WRITTEN, Memory
 from cortex_memory.protocol.render.text import one_line
 
 SQL = load_queries(__name__)
@@ -37,12 +38,13 @@ async def when_idle(services: Services, job: jobs.Job) -> bool:
 async def reflect(services: Services, project: Project, actor: str, ask: ReflectIn) -> Reflection:
     if not project.id:
         return Reflection(dry_run=ask.dry_run, findings=[])
-    notes = await _newest(services, project, ["decision", "knowledge"])
-    changes = await _newest(services, project, ["change"])
+    notes = await _newest(services, project, Filter(kinds=["decision", "knowledge"]))
+    # What commit subjects share is a topic or a habit, such as "Merge branch", and not a cause.
+    changes = await _newest(services, project, Filter(kinds=["change"], origins=WRITTEN))
     cited = {row["target"] for row in await services.pool.fetch(SQL["cited"], project.id, AGENT)}
     groups = await asyncio.to_thread(repeats, notes)
     recurrences = await asyncio.to_thread(lambda: list(recurring_fixes(changes, cited)))
-    episodes = await _newest(services, project, ["episode"])
+    episodes = await _newest(services, project, Filter(kinds=["episode"]))
     candidates = await asyncio.to_thread(
         lambda: [(rule, [episode.id]) for episode in episodes for rule in stated_rules(episode, AGENT)]
     )
@@ -69,8 +71,8 @@ async def reflect(services: Services, project: Project, actor: str, ask: Reflect
     return Reflection(dry_run=ask.dry_run, findings=findings, notices=notices)
 
 
-async def _newest(services: Services, project: Project, kinds: list[str]) -> list[Memory]:
-    return await read.find(services.pool, project.id, Filter(kinds=kinds, live=True), limit=MOST_READ)
+async def _newest(services: Services, project: Project, which: Filter) -> list[Memory]:
+    return await read.find(services.pool, project.id, replace(which, live=True), limit=MOST_READ)
 
 
 async def _group(write: Write, groups: Sequence[Sequence[Memory]]) -> list[Tidying]:

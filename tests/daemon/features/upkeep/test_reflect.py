@@ -43,6 +43,13 @@ def test_recurring_fixes_become_a_proposal_that_counts_once_accepted(cortex, cli
     assert {cortex.memory(id).revision for id in fixes} == {1}
 
 
+def test_imported_history_proposes_nothing(cortex):
+    for n in range(4):
+        title = f"Merge branch 'main' into fix-{n}"
+        cortex.register_change(repository="r", sha=str(n) * 40, what=title, origin="import")
+    assert reflect(cortex) == []
+
+
 def test_a_dismissed_proposal_stays_away_and_goes_with_a_purged_source(cortex, fixes):
     [proposal] = reflect(cortex)
     operations.decide_proposal(cortex, proposal.id, accept=False)
