@@ -23,7 +23,6 @@ class EditIn(Request):
     revision: int = Field(
         description="The revision that was read. If there is a later one, nothing is saved."
     )
-    live: bool = Field(default=False, description="Save nothing if it is superseded or forgotten.")
     title: Filled | None = None
     body: str | None = None
     paths: Paths | None = None

@@ -110,7 +110,7 @@ class Run(ExitStack):
         note.live = not note.successor
 
     def edit(self):
-        id, note = self.pick()
+        id, note = self.pick(lambda note: note.live)
         if not id:
             raise NothingToDo
         revision = self.cortex.memory(id).revision

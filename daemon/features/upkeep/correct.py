@@ -17,14 +17,18 @@ from cortex_memory.protocol.wire import explain
 
 
 async def edit(write: Write, memory: Memory, change: EditIn) -> Memory:
-    if change.live and memory.retired in ("superseded", "forgotten"):
-        raise Conflict(f"{memory.id} is {memory.retired}, so nothing was saved. Edit what holds now.")
+    # No agent is given these, so a correction would seem to work and reach nobody.
+    if memory.retired == "forgotten":
+        raise Conflict(f"{memory.id} is forgotten, so nothing was saved. Restore it first.")
+    if memory.retired == "superseded":
+        successor = memory.superseded_by or "the fact that holds now"
+        raise Conflict(f"{memory.id} is superseded, so nothing was saved. Edit {successor} instead.")
     if change.revision != memory.revision:
         raise Conflict(
             f"{memory.id} is at revision {memory.revision}, not {change.revision}: it was changed after "
             "you read it, so nothing was saved. Read it again, and repeat your edit."
         )
-    values = change.model_dump(exclude_unset=True, exclude={"revision", "live", "fields", "anchors"})
+    values = change.model_dump(exclude_unset=True, exclude={"revision", "fields", "anchors"})
     if change.paths and memory.kind != "change":
         values["paths"], anchors = split_places(change.paths, change.anchors)
         if anchors:  # the page sends the same paths again, and knows nothing of their lines

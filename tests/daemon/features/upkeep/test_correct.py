@@ -19,6 +19,17 @@ def test_an_edit_is_a_new_revision_that_search_finds(cortex, api):
     assert api("GET", f"/memories/{note.id}/revisions").json()["revisions"][0]["title"] == "Retry thrice"
 
 
+def test_an_edit_does_not_land_on_what_no_agent_is_given(cortex):
+    old = cortex.write("decision", title="Use npm")
+    new = cortex.write("decision", title="Use pnpm", supersedes=old.id)
+    with pytest.raises(Conflict, match=f"Edit {new.id} instead"):
+        cortex.act("edit", old.id, revision=1, title="Use npm 11")
+    cortex.act("forget", new.id)
+    with pytest.raises(Conflict, match="Restore it first"):
+        cortex.act("edit", new.id, revision=1, title="Use pnpm 10")
+    assert [cortex.memory(each.id).title for each in (old, new)] == ["Use npm", "Use pnpm"]
+
+
 def test_of_edits_from_one_revision_only_one_is_saved(cortex, api):
     note = cortex.write("knowledge", title="Deploys")
 
