@@ -44,6 +44,7 @@ _PROSE_FIELDS = (
     "risks",
     "remaining",
 )
+MAIN_BRANCHES = ("main", "master", "trunk", "develop")  # what a main line is usually called
 # The statuses of a decision that binds nobody. An accepted one has no `progress`, and so is "active".
 NOT_IN_FORCE = ("proposed", "rejected", "unclear")
 FINISHED = (
@@ -68,6 +69,13 @@ SPELLINGS = {
     "blocked": ("on_hold", "stuck", "waiting", "paused"),
     "dropped": ("canceled", "abandoned", "wontfix", "wont_fix", "wont_do"),
 }
+
+
+def branches_meant(branch: str) -> list[str]:
+    """For a filter. Imported history names no branch, written "" here, and is a part of the main line."""
+    if branch in MAIN_BRANCHES:
+        return [branch, ""]
+    return [branch]
 
 
 def usual_spelling(label: str) -> str:

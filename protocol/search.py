@@ -52,7 +52,6 @@ class SearchIn(Question):
     category: Label | None = None
     categories: list[Label] = Field(default=[], description="Any of these, where one is not enough.")
     branch: Name | None = None
-    unbranched: bool = Field(default=False, description="With `branch`: also what names no branch.")
     agent: Name | None = None
     under: Name | None = Field(default=None, description="Only memories about this file or folder.")
     since: Instant | None = None

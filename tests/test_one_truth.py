@@ -88,3 +88,18 @@ def test_why_review_search_and_lists_carry_the_same_marks(shop, cli, repo, daemo
     page = daemon.http.get(f"/ui/{cortex.project}/search?q=retry+charges+gateway").text
     for shown in (lines_by_id(cli("search", "retry charges gateway").stdout), rows_by_id(page)):
         assert_marked(shown, {tried: [*shop[tried], "Test"]})
+
+
+def test_imported_history_is_the_main_lines_and_no_other_branchs(repo, cli, daemon, cortex):
+    repo.commit("Retry charges", {"pay.py": "retry()\n"})
+    cli("sync")
+    imported = cortex.memory(repo.head)
+    note = cortex.write("knowledge", title="Retry refunds", branch="topic")
+    for branch, expected in (("master", imported), ("topic", note)):
+        shown = [
+            lines_by_id(cli(*command, "--branch", branch).stdout)
+            for command in (["search", "retry"], ["recent"])
+        ]
+        for view in ("search?q=retry&", "activity?"):
+            shown.append(rows_by_id(daemon.http.get(f"/ui/{cortex.project}/{view}branch={branch}").text))
+        assert [each.keys() & {imported.id, note.id} for each in shown] == [{expected.id}] * 4

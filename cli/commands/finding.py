@@ -19,7 +19,7 @@ from cortex_memory.protocol.wire import end_of
 
 POLL_SECONDS = 0.5
 
-Branch = Annotated[str | None, typer.Option(help="Only what was recorded on this branch.")]
+Branch = Annotated[str | None, typer.Option(help="Only this branch's. Imported history is the main line's.")]
 Agent = Annotated[str | None, typer.Option(help="Only what this agent recorded, such as codex.")]
 Since = Annotated[
     str | None, typer.Option(metavar="DATE", help="From this date or time, such as 2026-03-02.")

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cortex_memory.client.git.runner import ask, run
-
-_USUAL_NAMES = ("main", "master", "trunk", "develop")
+from cortex_memory.protocol.memories import MAIN_BRANCHES
 
 
 @dataclass(frozen=True)
@@ -29,13 +28,13 @@ def find_main_line(root: Path) -> MainLine | None:
     remotes = {ref.split("/")[2] for ref in tips if ref.startswith("refs/remotes/")}
     for remote in sorted(remotes, key=lambda name: (name != "origin", name != "upstream", name)):
         prefix = f"refs/remotes/{remote}/"
-        usual = [prefix + name for name in _USUAL_NAMES if prefix + name in tips]
+        usual = [prefix + name for name in MAIN_BRANCHES if prefix + name in tips]
         default = defaults.get(f"{prefix}HEAD")
         if default and default not in usual and usual and _is_work_tree(root, remote):
             default = None  # its HEAD is whatever was checked out there at the time of the clone
         if found := default or next(iter(usual), None):
             return MainLine(found.removeprefix("refs/remotes/"), found.removeprefix(prefix), tips[found])
-    names = [name for name in _USUAL_NAMES if f"refs/heads/{name}" in tips]
+    names = [name for name in MAIN_BRANCHES if f"refs/heads/{name}" in tips]
     name = next(iter(names), None) or _first_branch(root)
     if name and f"refs/heads/{name}" in tips:
         return MainLine(name, name, tips[f"refs/heads/{name}"])

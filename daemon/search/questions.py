@@ -10,7 +10,7 @@ from rapidfuzz.distance import OSA
 
 from cortex_memory.daemon.store import index_rows
 from cortex_memory.daemon.text.words import words
-from cortex_memory.protocol.memories import every_spelling
+from cortex_memory.protocol.memories import branches_meant, every_spelling
 from cortex_memory.protocol.search import SearchIn
 
 MOST_TERMS = 48
@@ -74,8 +74,7 @@ def scope(search: SearchIn, renames: Renames) -> Scope:
         spellings = [label for category in categories for label in every_spelling(category)]
         facets.append([index_rows.facet("category", label) for label in spellings])
     if search.branch:
-        branches = [search.branch, ""] if search.unbranched else [search.branch]
-        facets.append([index_rows.facet("branch", branch) for branch in branches])
+        facets.append([index_rows.facet("branch", branch) for branch in branches_meant(search.branch)])
     if search.agent:
         facets.append([index_rows.facet("agent", search.agent)])
     if under := folder(search):

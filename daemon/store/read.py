@@ -19,6 +19,7 @@ from cortex_memory.protocol.memories import (
     Memories,
     Memory,
     Revision,
+    branches_meant,
     every_spelling,
     revert_reason,
 )
@@ -102,7 +103,7 @@ async def page(db: Db, project_id: int, ask: Listing) -> Memories:
         other_statuses=hidden or None,
         other_retirements=None if ask.status else ("forgotten", "proposed"),
         live=live,
-        branch=ask.branch,
+        branches=branches_meant(ask.branch) if ask.branch else None,
         agent=ask.agent,
         since=ask.since,
         until=ask.until,

@@ -39,7 +39,8 @@ def test_activity_and_search_on_a_real_history(page, host, cortex, history):
     results = page.locator("#results")
     expect(results).to_contain_text("Showing the path src/pay.py")
     expect(results.locator(".title").first).to_have_text("Fix double charges")
-    page.get_by_label("Leave out what names no branch").check()
+    page.get_by_label("Branch", exact=True).fill("topic")
+    expect(results).to_contain_text("No memory names the branch topic")
     expect(results).not_to_contain_text("Fix double charges")
 
     page.get_by_role("searchbox").press("Escape")

@@ -14,7 +14,7 @@ from cortex_memory.daemon.store.filters import Filter
 from cortex_memory.daemon.ui.filters import read_filters
 from cortex_memory.daemon.ui.pages import Visiting
 from cortex_memory.protocol.items import Item
-from cortex_memory.protocol.memories import Kind
+from cortex_memory.protocol.memories import Kind, branches_meant
 from cortex_memory.protocol.search import Listing
 from cortex_memory.protocol.trails import Claim
 
@@ -29,13 +29,13 @@ async def activity(visit: Visiting) -> HTMLResponse:
     kinds = ask.kind or list(get_args(Kind))
     if not ask.kind and not ask.status:
         kinds.remove("episode")  # each prompt of a stored conversation is one: they would bury the rest
+    branch = filters.value("branch")
     which = Filter(
         kinds=kinds,
         live=None if ask.status else True,
         statuses=[ask.status] if ask.status else None,
         agent=filters.value("agent"),
-        branch=None if filters.unbranched else filters.value("branch"),
-        branch_or_none=filters.value("branch"),
+        branches=branches_meant(branch) if branch else None,
     )
     page = await browsing.activity(visit.reader.db, visit.reader.project.id, which, ask.before or None, PAGE)
 

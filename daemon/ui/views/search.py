@@ -58,7 +58,6 @@ async def search(visit: Visiting) -> HTMLResponse:
         query=query,
         kinds=visit.several("kind"),
         **{name: guess.value for name, guess in filters.guesses.items()},
-        unbranched=filters.unbranched,
         since=visit.moment("since", "00:00"),
         until=visit.moment("until", "23:59:59.999999"),
         now=datetime.now(visit.zone),
