@@ -70,6 +70,7 @@ _TEMPLATES.filters |= {
 _TEMPLATES.globals |= {
     "views": VIEWS,
     "marks": items.marks,
+    "differences": texts.differences,
     "masked": lambda memory: masked(masked_fields(vars(memory))),
     "point": items.point,
     "rest": items.rest,

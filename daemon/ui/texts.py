@@ -1,11 +1,14 @@
 """Stored text as the page shows it. Whatever adds markup here escapes the text around it."""
 
 import re
+from difflib import SequenceMatcher
 
 from markupsafe import Markup, escape
 
 from cortex_memory.daemon.text.words import words
 from cortex_memory.protocol.conversations import Citation, Session
+from cortex_memory.protocol.curation import editable
+from cortex_memory.protocol.memories import Memory
 from cortex_memory.protocol.render.text import visible
 
 # A terminal's commands, such as colours. Dropping only the escape character would leave "[31m" behind.
@@ -44,6 +47,36 @@ def marked(text: str, query: str) -> Markup:
     return _wrapped(
         re.split(rf"(?i)(?<![a-z])((?:{pattern})[a-z]*)", _plain(text)), Markup("<mark>%s</mark>")
     )
+
+
+def differences(one: Memory, other: Memory) -> dict[str, tuple[Markup, Markup]]:
+    """By label, the whole of each part in which two wordings differ, with the differing words highlighted."""
+    ours, theirs = _parts(one), _parts(other)
+    return {
+        label: _compared(text, theirs.get(label, ""))
+        for label, text in ours.items()
+        if text != theirs.get(label)
+    }
+
+
+def _parts(memory: Memory) -> dict[str, str]:
+    values = {"title": memory.title, "text": memory.body, **editable(memory)}
+    parts = {}
+    for name, value in (values | {"files": memory.paths, "tags": memory.tags}).items():
+        if isinstance(value, list):
+            value = "\n".join(value)
+        parts[name.capitalize()] = "" if value is None else _plain(str(value))
+    return parts
+
+
+def _compared(one: str, other: str) -> tuple[Markup, Markup]:
+    left, right = (re.findall(r"\S+\s*|\s+", text) for text in (one, other))
+    ours = theirs = Markup()
+    for change, a, b, c, d in SequenceMatcher(None, left, right).get_opcodes():
+        wrapper = Markup("%s" if change == "equal" else "<mark>%s</mark>")
+        ours += wrapper % "".join(left[a:b])
+        theirs += wrapper % "".join(right[c:d])
+    return ours, theirs
 
 
 def with_code(message: str) -> Markup:

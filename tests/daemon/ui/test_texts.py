@@ -1,8 +1,12 @@
+from datetime import UTC, datetime
+
 from hypothesis import given
 from hypothesis import strategies as st
 from markupsafe import Markup
 
+from cortex_memory.daemon.store.merge import created
 from cortex_memory.daemon.ui import texts
+from cortex_memory.protocol.drafts import KnowledgeIn
 
 PIECES = ["<b>", "&", '"', "%s", "`", "@session/a.b#m1-2", "@session/c", "[m_0123456789a]", "retry", "."]
 
@@ -19,6 +23,18 @@ def test_links_and_highlights_leave_the_words_as_they_were(text):
     for shown in (texts.linked(text, "/ui/shop"), texts.marked(text, "retry <b>")):
         assert "<b>" not in shown
         assert Markup(shown).striptags() == text
+
+
+def test_two_wordings_differ_by_their_words_however_long_they_are():
+    now = datetime.now(UTC)
+    one = created(KnowledgeIn(title="Timeout", body="Wait. " * 200 + "<b> 20 s", tags=["ci"]), now)
+    other = one.model_copy(update={"body": one.body.replace("20", "30"), "tags": []})
+    shown = texts.differences(one, other)
+    assert list(shown) == ["Text", "Tags"]
+    assert [text.partition("&lt;b&gt;")[2] for text in shown["Text"]] == [
+        " <mark>20 </mark>s",
+        " <mark>30 </mark>s",
+    ]
 
 
 def test_a_terminals_codes_are_dropped_whole():
