@@ -66,7 +66,9 @@ Sha = Annotated[str, Field(pattern=r"^[\w.-]{1,64}$"), AfterValidator(str.lower)
 class AnchorIn(Request):
     type: AnchorType
     value: Name
-    detail: Name | None = Field(default=None, description="For a path, its blob hash when written.")
+    detail: Name | None = Field(
+        default=None, description="For a path, its blob hash or SHA:PATH when written."
+    )
 
 
 def split_places(paths: list[str], anchors: list[AnchorIn]) -> tuple[list[str], list[AnchorIn]]:

@@ -70,8 +70,12 @@ def test_a_files_briefing_is_the_same_everywhere(shop, cli, repo, daemon, cortex
     terminal = lines_by_id(cli("brief", "pay.py").stdout)
     page = rows_by_id(daemon.http.get(f"/ui/{cortex.project}/files?path=pay.py").text)
 
-    assert list(terminal) == list(tool) == list(page)
-    assert list(page) == [item.id for item in cortex.context(paths=["pay.py"]).items if item.id]
+    assert (
+        list(terminal)
+        == list(tool)
+        == [item.id for item in cortex.context(paths=["pay.py"]).items if item.id]
+    )
+    assert page.keys() == terminal.keys()  # the page orders those with lines by line
     for shown in (terminal, tool, page, lines_by_id(hook["hookSpecificOutput"]["additionalContext"])):
         assert_marked(shown, shop)
 

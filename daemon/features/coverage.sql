@@ -1,9 +1,13 @@
 -- name: memories
--- A sweep over the whole tree gives no reason for any one file.
+-- A sweep over the whole tree gives no reason for any one file. A bot's long message is pasted release notes.
 SELECT paths, kind = 'change' AS is_change,
-    cardinality(paths) <= 100 AND (
-        kind <> 'change' OR length(body) >= CASE origin WHEN 'import' THEN $2 ELSE 1 END OR fields -> 'decisions' <> '[]'
-    ) IS TRUE AS explains
+    CASE
+        WHEN cardinality(paths) > 100 THEN false
+        WHEN kind <> 'change' OR fields -> 'decisions' <> '[]' THEN true
+        WHEN origin <> 'import' THEN body <> ''
+        WHEN author LIKE '%[bot]' THEN false
+        ELSE length(body) >= $2
+    END AS explains
 FROM memories WHERE project_id = $1 AND kind IN ('change', 'decision', 'knowledge') AND retired IS NULL;
 
 -- name: renames

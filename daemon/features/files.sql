@@ -70,4 +70,8 @@ WITH recent AS (
 )
 SELECT path, together, changes FROM counted, (SELECT count(*) AS changes FROM recent) AS total
 WHERE together >= 2 AND together * 10 >= changes
+    AND (  -- it still exists, for all that is known
+        NOT EXISTS (SELECT FROM surveys WHERE project_id = $1)
+        OR EXISTS (SELECT FROM surveyed_files f WHERE f.project_id = $1 AND f.path = counted.path OFFSET 0)
+    )
 ORDER BY together DESC, path LIMIT 5;

@@ -143,12 +143,6 @@ async def status(services: Services, project: Project) -> Status:
     )
 
 
-async def store_bytes(services: Services) -> int:
-    """Of every project together."""
-    size: int = await services.pool.fetchval("SELECT pg_database_size(current_database())")
-    return size
-
-
 async def gauges(services: Services) -> CollectorRegistry:
     now = CollectorRegistry()
     up = Gauge("cortex_database_up", "Whether the database answers.", registry=now)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from cortex_memory.daemon.features import files
 from cortex_memory.daemon.postgres.pool import Db
@@ -10,7 +9,8 @@ from cortex_memory.daemon.postgres.queries import load_queries
 from cortex_memory.daemon.store import tombstones
 from cortex_memory.daemon.store.write import Write
 from cortex_memory.protocol import places
-from cortex_memory.protocol.items import Label
+from cortex_memory.protocol.items import Item, Label
+from cortex_memory.protocol.search import Hit
 from cortex_memory.protocol.survey import Due, FilesIn, MemoriesIn, Survey
 from cortex_memory.protocol.trails import DOCS_AGENT
 
@@ -24,16 +24,10 @@ class Surveyed:
     """A memory in one file. It has no lines if it is about the whole file, or if its lines have gone."""
 
     label: Label | None = None
-    detail: str | None = None
-    sha: str | None = None
     first: int | None = None
     last: int | None = None
     symbol: str | None = None
     guarded: bool = False
-
-    def marks(self) -> dict[str, Any]:
-        """As the fields of an item."""
-        return {"checkout": self.label, "checkout_detail": self.detail, "checkout_commit": self.sha}
 
 
 async def last(db: Db, project_id: int) -> Survey | None:
@@ -85,6 +79,15 @@ async def store_memories(write: Write, news: MemoriesIn) -> None:
         row["places"] = [place for place in row["places"] if not scrub.finds(place)]
     await write.db.execute(SQL["forget_memories"], write.project.id, list(rows))
     await write.db.execute(SQL["store_memories"], write.project.id, list(rows.values()), write.now)
+
+
+async def label(db: Db, project_id: int, items: Sequence[Item | Hit]) -> None:
+    """Give each item the label that it had in the last checkout to report, as a client does for its own."""
+    rows = await db.fetch(SQL["labels"], project_id, [item.id for item in items])
+    by_id = {id: verdict for id, *verdict in rows}
+    for item in items:
+        if item.id in by_id:
+            item.checkout, item.checkout_detail, item.checkout_commit = by_id[item.id]
 
 
 async def in_file(db: Db, project_id: int, ids: Sequence[str], path: str) -> dict[str, Surveyed]:

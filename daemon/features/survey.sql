@@ -64,12 +64,18 @@ ON CONFLICT DO NOTHING;
 
 -- name: in_file
 -- What is known of the memories $2 in the file $3.
-SELECT s.memory_id, label, detail, sha, first, last, symbol, coalesce(guarded, false) AS guarded
+SELECT s.memory_id, label, first, last, symbol, coalesce(guarded, false) AS guarded
 FROM unnest($2::text[]) AS asked (id)
 CROSS JOIN LATERAL (SELECT * FROM surveyed_memories WHERE project_id = $1 AND memory_id = asked.id LIMIT 1) s
 LEFT JOIN LATERAL (
     SELECT * FROM surveyed_places WHERE project_id = $1 AND memory_id = asked.id AND path || '' = $3 LIMIT 1
 ) place ON true;
+
+-- name: labels
+SELECT s.* FROM unnest($2::text[]) AS asked (id), LATERAL (
+    SELECT memory_id, label, detail, sha FROM surveyed_memories
+    WHERE project_id = $1 AND memory_id = asked.id LIMIT 1
+) s;
 
 -- name: as_written
 SELECT memory_id, value FROM anchors WHERE project_id = $1 AND memory_id = ANY($2) AND type || '' = 'lines';

@@ -48,6 +48,13 @@ def test_activity_and_search_on_a_real_history(page, host, cortex, history):
     expect(page.get_by_role("searchbox")).not_to_be_focused()
 
 
+def test_an_imported_commit_is_not_said_to_be_written_down(page, cortex):
+    cortex.register_change(repository="shop", sha="abc1234", what="Retry charges", origin="import")
+    cortex.write("episode", title="A talk about charges")
+    page.goto("search?q=retry+charges")
+    expect(page.locator(".row", has_text="Retry charges").locator(".signals")).not_to_contain_text("written")
+
+
 def test_a_filter_that_fits_nothing_offers_what_would(page, cortex):
     cortex.write("knowledge", title="By Claude", agent="claude-code")
     cortex.write("knowledge", title="By Codex", agent="codex")

@@ -53,6 +53,27 @@ def test_the_map_has_todays_files_and_a_file_its_memories_by_line(page, host, hi
     expect(page.locator(".row", has_text="Refunds take a day")).to_contain_text("refund no longer exists")
 
 
+def test_a_gotcha_from_a_files_page_is_guarded_and_labelled_as_any_other(page, host, history, cortex):
+    cortex.write("decision", title="Ship on Fridays", pinned=True)
+    page.goto("files?path=src/pay.py")
+    expect(page.get_by_role("link", name="Ship on Fridays")).to_be_hidden()  # it is not about this file
+    page.keyboard.press("j")
+    expect(page.get_by_role("link", name="Fix double charges")).to_be_focused()
+    press(page, "n")
+    expect(page.get_by_label("Files or folders")).to_have_value("src/pay.py")
+    page.get_by_label("Files or folders").fill("src/pay.py:charge")
+    page.get_by_label("Title").fill("Three retries take a minute")
+    press(page, "Control+Enter")
+
+    history.write("src/pay.py", "def charge(card):\n    gateway.queue(card)\n")
+    assert "Three retries take a minute" in host.cortex("check", cwd=history.path).stdout
+    history.env["GIT_COMMITTER_DATE"] = history.git("log", "-1", "--format=%cI")  # as if pulled only now
+    history.commit("Queue charges")
+    host.cortex("sync", cwd=history.path)
+    page.reload()
+    expect(page.locator("main > header .meta")).to_contain_text("changed")
+
+
 def test_a_typed_path_leads_to_its_file_on_a_phone(page, history, cortex):
     page.set_viewport_size(PHONE)
     page.goto("map")
@@ -79,7 +100,8 @@ def test_a_typed_path_leads_to_its_file_on_a_phone(page, history, cortex):
 
 def test_without_a_checkout_the_map_says_that_it_cannot_know(page, cortex):
     cortex.register_change(repository="shop", sha="abc1234", what="Retry", why="Drops", files=["src/pay.py"])
-    cortex.register_change(repository="shop", sha="def5678", what="Tweak", files=["tax.py"], origin="import")
+    bump = {"what": "Bump", "why": "Release notes. " * 20, "author": "dependabot[bot]", "origin": "import"}
+    cortex.register_change(repository="shop", sha="def5678", files=["tax.py"], **bump)
     page.goto("map")
     expect(page.locator("main")).to_contain_text("No checkout has said which files exist today")
     expect(tiles(page).filter(has_text="tax.py")).to_have_class("tile shade-0")

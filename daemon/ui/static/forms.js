@@ -26,13 +26,19 @@ function bodyOf(form) {
 }
 
 // Completes the paths that were typed. One that the history lacks is queried once, and then believed.
+// A new memory is also anchored to the version of each file that the page knows.
 async function doubtsAboutPaths(form) {
   const field = form.querySelector("[data-checked-by]");
-  const typed = field && isChanged(field) ? READERS.lines(field.value) : [];
-  if (!typed.length || field.value === field.dataset.queried) return "";
+  const { anchors } = form.elements;
+  if (!field || field.value === field.dataset.queried) return "";
+  delete field.dataset.queried;
+  if (anchors) anchors.value = "[]";
+  const typed = anchors || isChanged(field) ? READERS.lines(field.value) : [];
+  if (!typed.length) return "";
   const reply = await fetch(`${field.dataset.checkedBy}?${new URLSearchParams(typed.map((path) => ["path", path]))}`);
   if (!reply.ok) return ""; // the write itself will say what is wrong
-  const { paths, doubts } = await reply.json();
+  const { paths, doubts, anchors: versions } = await reply.json();
+  if (anchors) anchors.value = JSON.stringify(versions);
   field.value = field.dataset.queried = paths.join("\n");
   return doubts.length ? `${doubts.join(" ")} Correct it, or save again to keep it.` : "";
 }

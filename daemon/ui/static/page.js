@@ -75,7 +75,7 @@ document.addEventListener("click", ({ target }) => {
 const STOPS = "a, button, input[type=checkbox]";
 
 function step(by) {
-  const rows = all("main .row").filter((row) => row.querySelector(STOPS));
+  const rows = all("main .row").filter((row) => row.querySelector(STOPS) && row.checkVisibility());
   const at = rows.indexOf(document.activeElement.closest(".row"));
   rows[Math.max(0, Math.min(rows.length - 1, at + by))]?.querySelector(STOPS).focus();
 }

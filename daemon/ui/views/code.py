@@ -12,7 +12,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from cortex_memory.daemon.api.routes.search import context
 from cortex_memory.daemon.briefing.sections import OTHERS
 from cortex_memory.daemon.features import coverage, survey
-from cortex_memory.daemon.features.browsing import KnownPaths
+from cortex_memory.daemon.features.browsing import Guess, KnownPaths
 from cortex_memory.daemon.features.files import Files
 from cortex_memory.daemon.store import read
 from cortex_memory.daemon.store.filters import Filter
@@ -67,81 +67,100 @@ class Placed:
     at: survey.Surveyed
 
 
+@dataclass(frozen=True)
+class Whereabouts:
+    """What has become of a path."""
+
+    exists: bool = False
+    is_folder: bool = False
+    moved_to: Sequence[str] = ()
+    guess: Guess | None = None  # if no file ever had that path
+
+
 @router.get("/files")
 async def file_page(visit: Visiting) -> Response:
     db, project_id = visit.reader.db, visit.reader.project.id
+    here = f"/ui/{visit.reader.project.name}"
     path = visit.asked.get("path", "").strip().removeprefix("./").strip("/")
-    request = visit.request(ContextIn, paths=[path] if path else [], budget=PAGE_BUDGET)
-    briefing = await context(visit.reader, request)
     if not path:
-        return visit.page("files", "The project", "map", sections=_sections(briefing.items))
-
+        return RedirectResponse(f"{here}/map")
+    request = visit.request(ContextIn, paths=[path], budget=PAGE_BUDGET)
     renamed = await coverage.renames(db, project_id)
-    today = await coverage.todays_files(db, project_id, renamed)
-    is_folder = any(file.startswith(f"{path}/") for file in today)
-    exists = path in today or is_folder
-    moved_to = [] if exists else [name for name in renamed.later(path) if name in today]
-    meant = []
-    if not exists and not await coverage.is_recorded(db, project_id, path):
-        typed = places.split(path)[0]  # `core.py:120` names the file too
-        guess = KnownPaths(every=set(), latest=set(today)).guess(typed)
-        if guess.meant:
-            return RedirectResponse(
-                f"/ui/{visit.reader.project.name}/files?{urlencode({'path': guess.meant})}"
-            )
-        meant = guess.near
+    found = await _whereabouts(visit, path, renamed)
+    if found.guess and found.guess.meant:
+        return RedirectResponse(f"{here}/files?{urlencode({'path': found.guess.meant})}")
 
-    files = await Files.find(db, project_id, [path])
-    surveyed = await survey.in_file(db, project_id, files.ids, path)
-    entries = [_labelled(entry, surveyed) for entry in briefing.items]
-    placed = await _by_line(visit, surveyed, entries)
-    shown = {each.item.id for each in placed}
-    entries = [entry for entry in entries if entry.id not in shown]
-    shown.update(entry.id for entry in entries if entry.id)
+    # Each memory stands once: by its lines if it has any, or else in the briefing, or else in the history.
+    ids = set((await Files.find(db, project_id, [path])).ids)
+    briefing = (await context(visit.reader, request)).items
+    placed = await _by_line(visit, path, ids, briefing)
+    unplaced = ids - {each.item.id for each in placed}
+    about_it: list[Entry] = []
+    about_the_project = []
+    for entry in briefing:
+        if not isinstance(entry, Item):
+            about_it.append(entry)
+        elif entry.id not in ids:
+            about_the_project.append(entry)
+        elif entry.id in unplaced and not _is_plain_history(entry):
+            about_it.append(entry)
+    briefed = [entry for entry in about_it if isinstance(entry, Item)]
+    others = Filter(
+        ids=unplaced - {item.id for item in briefed}, live=True, older_than=visit.asked.get("before")
+    )
+    rest = await read.find(db, project_id, others, limit=HISTORY_ROWS + 1)
+    history = await read.items(db, project_id, rest[:HISTORY_ROWS])
+    await survey.label(db, project_id, [*briefed, *(each.item for each in placed), *history])
 
     earlier = renamed.earlier(path)
     rules = await coverage.rules(db, project_id)
-    others = Filter(ids=set(files.ids) - shown, live=True, older_than=visit.asked.get("before"))
-    rest = await read.find(db, project_id, others, limit=HISTORY_ROWS + 1)
     return visit.page(
         "files",
         path,
         "map",
         path=path,
-        is_folder=is_folder,
-        exists=exists,
-        moved_to=moved_to,
-        meant=meant,
+        found=found,
         earlier=earlier,
         rules=[rule for rule in rules if not rule.paths or coverage.binds(rule, path, earlier)],
-        sections=_sections(entries),
+        general=about_the_project,
+        sections=_sections(about_it),
         symbols=[(name, list(group)) for name, group in groupby(placed, lambda each: each.at.symbol)],
         fixes=sum(each.at.guarded for each in placed),
-        history=[_labelled(item, surveyed) for item in await read.items(db, project_id, rest[:HISTORY_ROWS])],
-        next=rest[HISTORY_ROWS - 1].id if rest[HISTORY_ROWS:] else None,
-        authors=await coverage.authors(db, project_id, files.ids),
+        history=history,
+        next=history[-1].id if len(rest) > HISTORY_ROWS else None,
+        authors=await coverage.authors(db, project_id, list(ids)),
         survey=await survey.last(db, project_id),
-        unsurveyed=_count(await survey.due(db, project_id, files.ids)),
+        unsurveyed=_count(await survey.due(db, project_id, list(ids))),
     )
 
 
-def _labelled(entry: Entry, surveyed: dict[str, survey.Surveyed]) -> Entry:
-    if entry.id and entry.id in surveyed:
-        return entry.model_copy(update=surveyed[entry.id].marks())
-    return entry
+async def _whereabouts(visit: Visit, path: str, renamed: coverage.Renames) -> Whereabouts:
+    db, project_id = visit.reader.db, visit.reader.project.id
+    today = await coverage.todays_files(db, project_id, renamed)
+    if path in today:
+        return Whereabouts(exists=True)
+    if any(file.startswith(f"{path}/") for file in today):
+        return Whereabouts(exists=True, is_folder=True)
+    if await coverage.is_recorded(db, project_id, path):
+        return Whereabouts(moved_to=[name for name in renamed.later(path) if name in today])
+    typed = places.split(path)[0]  # `core.py:120` names the file too
+    return Whereabouts(guess=KnownPaths(every=set(), latest=set(today)).guess(typed))
 
 
-async def _by_line(
-    visit: Visit, surveyed: dict[str, survey.Surveyed], briefed: Sequence[Entry]
-) -> list[Placed]:
+def _is_plain_history(item: Item) -> bool:
+    """A briefing is filled up with the newest commits. The page lists them all, further down."""
+    return item.kind == "change" and item.origin == "import" and not item.point and not item.pinned
+
+
+async def _by_line(visit: Visit, path: str, ids: set[str], briefing: Sequence[Entry]) -> list[Placed]:
     """A memory that the briefing has is shown as there, with the point that it is listed for."""
     db, project_id = visit.reader.db, visit.reader.project.id
+    surveyed = await survey.in_file(db, project_id, list(ids), path)
     with_lines = Filter(ids=[id for id, at in surveyed.items() if at.first], live=True)
-    as_briefed = {entry.id: entry for entry in briefed if isinstance(entry, Item)}
+    as_briefed = {entry.id: entry for entry in briefing if isinstance(entry, Item)}
     placed = []
     for item in await read.items(db, project_id, await read.find(db, project_id, with_lines)):
-        at = surveyed[item.id]
-        placed.append(Placed(as_briefed.get(item.id) or item.model_copy(update=at.marks()), at))
+        placed.append(Placed(as_briefed.get(item.id, item), surveyed[item.id]))
     return sorted(placed, key=lambda each: each.at.first or 0)
 
 

@@ -21,8 +21,7 @@ async def health_page(visit: Visiting) -> Response:
         return RedirectResponse(f"/ui/{project.name}/health", 303)
 
     checks = await health.run(services, PATIENCE_SECONDS)
-    is_owner = not visit.reader.caller.scope
-    if not is_owner:  # their words name addresses, folders and the jobs of other projects
+    if visit.reader.caller.scope:  # only the owner may read of addresses, folders and other projects' jobs
         checks = [
             check.model_copy(update={"found": "", "fix": None if check.ok else "Tell the daemon's owner."})
             for check in checks
@@ -35,7 +34,6 @@ async def health_page(visit: Visiting) -> Response:
         status=await health.status(services, project),
         checks=checks,
         settings=services.settings,
-        storage=await health.store_bytes(services) if is_owner else None,
         is_measuring=task and not task.done(),
         measured=task.result() if task and task.done() else None,
     )

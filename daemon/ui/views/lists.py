@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 
 from cortex_memory.daemon.api.routes.following import list_claims
 from cortex_memory.daemon.api.routes.memories import list_items
-from cortex_memory.daemon.features import browsing
+from cortex_memory.daemon.features import browsing, survey
 from cortex_memory.daemon.store.filters import Filter
 from cortex_memory.daemon.ui.filters import read_filters
 from cortex_memory.daemon.ui.pages import Visiting
@@ -38,6 +38,7 @@ async def activity(visit: Visiting) -> HTMLResponse:
         branches=branches_meant(branch) if branch else None,
     )
     page = await browsing.activity(visit.reader.db, visit.reader.project.id, which, ask.before or None, PAGE)
+    await survey.label(visit.reader.db, visit.reader.project.id, page.memories)
 
     days: dict[date, list[Item]] = defaultdict(list)
     for item in page.memories:
@@ -51,4 +52,5 @@ async def activity(visit: Visiting) -> HTMLResponse:
 @router.get("/decisions")
 async def decisions(visit: Visiting) -> HTMLResponse:
     page = await list_items(visit.reader, visit.request(Listing, "before", kind=["decision"], history=True))
+    await survey.label(visit.reader.db, visit.reader.project.id, page.memories)
     return visit.page("decisions", "Decision log", page=page)

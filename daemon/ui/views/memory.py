@@ -8,6 +8,7 @@ from fastapi.responses import HTMLResponse
 from cortex_memory.daemon.api.routes.conversations import get_session
 from cortex_memory.daemon.api.routes.curation import neighbourhood
 from cortex_memory.daemon.api.routes.memories import get_item, get_revisions
+from cortex_memory.daemon.features import survey
 from cortex_memory.daemon.store import validity
 from cortex_memory.daemon.ui.pages import Visiting
 from cortex_memory.protocol.curation import Neighbourhood, editable
@@ -23,6 +24,7 @@ OUTLINE_TOKENS = 600
 async def memory_page(visit: Visiting, id: str) -> HTMLResponse:
     reader = visit.reader
     memory = await get_item(reader, id)
+    await survey.label(reader.db, reader.project.id, [memory])
     around = await neighbourhood(reader, memory.id, 1, LINKS)
     conversation = None
     if memory.session:

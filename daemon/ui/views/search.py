@@ -6,6 +6,7 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
 from cortex_memory.daemon.api.routes.search import search_memories
+from cortex_memory.daemon.features import survey
 from cortex_memory.daemon.features.conversations import read
 from cortex_memory.daemon.ui.filters import read_filters
 from cortex_memory.daemon.ui.pages import Visiting
@@ -65,13 +66,16 @@ async def search(visit: Visiting) -> HTMLResponse:
         explain=True,
     )
     found = await search_memories(reader, ask)
+    await survey.label(reader.db, reader.project.id, found.hits)
     reasons = {hit.id: _reasons(hit) for hit in found.hits}
     return visit.page("search", "Search", filters=filters, found=found, reasons=reasons, legend=REASONS)
 
 
 def _reasons(hit: Hit) -> list[tuple[str, str, float]]:
     """The weightiest reasons, each with its meaning and its share of all that speaks for the hit."""
-    shares = hit.signals or {}
+    shares = dict(hit.signals or {})
+    if hit.origin in ("import", "hook"):
+        shares.pop("standing", None)  # it only ranks above conversations: nobody chose to record it
     weighed = []
     for name, meaning, signals in REASONS:
         weight = sum(shares.get(signal, 0) for signal in signals)

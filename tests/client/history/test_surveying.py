@@ -52,21 +52,38 @@ def test_only_todays_files_are_counted_and_each_under_all_its_names(fix, workspa
     assert (files(cortex)[path].rules, files(cortex)[path].fixes) == (1, 0)
 
 
-def test_lines_and_labels_follow_the_code(fix, workspace, repo, cortex, stands):
+def test_lines_and_labels_follow_the_code(fix, workspace, repo, cortex, daemon, stands):
     survey(workspace)
-    assert stands(fix) == surveyed.Surveyed("current", None, None, 4, 4, "Till.charge", guarded=True)
+    assert stands(fix) == surveyed.Surveyed("current", 4, 4, "Till.charge", guarded=True)
     repo.write("src/pay.py", "import os\n\n" + FIXED)
     survey(workspace)
     assert stands(fix).first == 6
 
     note = cortex.write("knowledge", title="Logs hold card numbers", paths=["src/pay.py:7-7"])
     assert stands(note.id) == surveyed.Surveyed(first=7, last=7)  # as written, until a checkout looks
+    seen = operations.remember(
+        workspace, "knowledge", title="Send needs a key", paths=["src/pay.py:6"]
+    ).memory
     repo.commit("Start again", {"src/pay.py": "def pay():\n    pass\n"})
     operations.sync(workspace)
     survey(workspace)
     assert (stands(fix).first, files(cortex)["src/pay.py"].fixes) == (None, 0)
-    [hit] = [hit for hit in operations.search(workspace, "card numbers").hits if hit.id == note.id]
-    assert (stands(note.id).label, stands(note.id).detail) == (hit.checkout, hit.checkout_detail)
+    [hit] = [hit for hit in operations.search(workspace, "needs a key").hits if hit.id == seen.id]
+    assert stands(seen.id).label == hit.checkout == "changed"
+    for view in (f"memories/{seen.id}", "search?q=needs+a+key", "files?path=src/pay.py", "activity"):
+        assert (
+            hit.checkout_detail
+            and hit.checkout_detail in daemon.http.get(f"/ui/{cortex.project}/{view}").text
+        ), view
+
+
+def test_a_file_that_has_gone_is_not_said_to_change_along(workspace, repo, cortex):
+    for n in range(3):
+        repo.commit(f"Step {n}", dict.fromkeys(("pay.py", "test_pay.py", "CHANGES.rst"), f"{n}\n"))
+    repo.commit("Drop the change log", {"CHANGES.rst": None})
+    operations.sync(workspace)
+    survey(workspace)
+    assert "test_pay.py (3 of 3)" in [entry.title for entry in cortex.context(paths=["pay.py"]).items]
 
 
 def test_neither_a_side_branch_nor_another_repository_is_taken_for_the_code(
