@@ -82,16 +82,16 @@ def test_a_choice_in_a_stale_tab_is_refused_and_says_why(page, cortex):
     assert ["409" in page.errors.pop() for _ in range(2)] == [True, True]  # Chromium logs each refusal
 
 
-def test_a_teammates_rule_and_pin_wait_until_accepted(page, host, cortex, machine):
+def test_a_teammates_rule_pin_and_edit_wait_until_accepted(page, host, cortex, machine):
     theirs = machine.repo()
     remote = machine.top / "remote.git"
     theirs.git("clone", "--bare", ".", remote)
     theirs.git("remote", "add", "origin", remote)
     theirs.git("config", "user.name", "Ann Lee")
     machine.cortex("init", theirs.path, "--project", cortex.project, "--client", "claude")
-    with Api(
-        cortex.project, settings=Settings(home=machine.settings["CORTEX_HOME"], server=machine.server)
-    ) as ann:
+    her_settings = Settings(home=machine.settings["CORTEX_HOME"], server=machine.server)
+    with Api(cortex.project, settings=her_settings) as ann:
+        note = ann.write("knowledge", title="The gateway's timeout", body="It gives up after 10 s")
         rule = ann.write("decision", title=f"No shell {MARKUP}", forbid=["shell=True"], pinned=True)
     machine.cortex("share", "origin", "--yes", cwd=theirs.path)
     ours = host.top / cortex.project
@@ -115,3 +115,20 @@ def test_a_teammates_rule_and_pin_wait_until_accepted(page, host, cortex, machin
         False,
         ["pin"],
     )
+
+    with Api(cortex.project, settings=her_settings) as ann:
+        ann.act("edit", note.id, revision=1, body=f"It gives up after 20 s {MARKUP}", tags=["ci"])
+    cortex.act("edit", note.id, revision=1, body="It gives up after 30 s")
+    machine.cortex("sync", cwd=theirs.path)
+    host.cortex("sync", cwd=ours)
+    page.reload()
+    page.set_viewport_size(PHONE)
+    edit = waiting(page).filter(has_text="Ann Lee edited")
+    expect(edit.locator("mark")).to_contain_text(["30", MARKUP, "ci"])
+    assert fits_the_screen(page) and serious_findings(page) == []
+    edit.locator(".title").focus()
+    press(page, "a")
+    assert "20 s" in cortex.memory(note.id).body
+    press(page, "u")
+    assert "30 s" in cortex.memory(note.id).body
+    expect(edit).to_be_visible()
