@@ -60,7 +60,7 @@ def test_stored_markup_is_text_in_every_view(page, cortex):
         reply = page.goto(view)
         assert reply.ok and "default-src 'none'" in reply.headers["content-security-policy"], view
         assert page.locator("main img, main script").count() == 0, view
-        assert view.startswith("health") or "<img src=x" in page.locator("main").text_content(), view
+        assert view.startswith("health") or "&lt;img src=x" in page.locator("main").inner_html(), view
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
