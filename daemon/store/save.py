@@ -95,9 +95,9 @@ class _Batch:
             self._step(Step(None, memory, "created", request_id=request_id, at=now))
         elif memory is not current:
             self._step(Step(current, memory, "revised", request_id=request_id, at=now))
-        elif self.deliberate and draft.origin in WRITTEN and draft.kind != "change":
-            # Saying `done` again changes nothing, but an `in_progress` that still waits must yield to it.
-            self.write.log("confirmed", memory.id, request_id=request_id, at=now)
+        if current and memory.revision == current.revision and self._is_someones_word(draft):
+            # Saying `done` again changes no word, but an `in_progress` that still waits must yield to it.
+            self.write.log("confirmed", memory.id, request_id=self._unused(request_id), at=now)
         for gain in gains:
             self._step(Step(memory, memory, "inherited", gain, at=now))
 
@@ -105,6 +105,12 @@ class _Batch:
             self.placed_anew.append(memory.id)
         self.anchors += [(memory.id, anchor.type, anchor.value, anchor.detail) for anchor in draft.anchors]
         return memory
+
+    def _is_someones_word(self, draft: AnyDraft) -> bool:
+        """A post for a commit that gives no reason, as CI's often do, takes no side against one that does."""
+        if draft.kind == "change" and not draft.why:
+            return False
+        return self.deliberate and draft.origin in WRITTEN
 
     def _succeed(self, old: Memory, new: Memory, draft: AnyDraft, now: datetime, is_new: bool) -> Memory:
         """Retire `old`, and give `new` with what it inherits."""

@@ -125,3 +125,18 @@ def test_a_frozen_daemon_is_asked_once_and_is_not_left_holding_the_write(daemon,
             assert first.recv(20).startswith(b"GET /health")
         with pytest.raises(BlockingIOError):
             frozen.accept()
+
+
+@pytest.mark.parametrize("news", [{"session": "s2"}, {"agent": "codex"}, {"pinned": True}])
+def test_it_yields_to_a_write_that_changed_no_word(cortex, other, spool, news):
+    other.write(**feature("done"))
+    spool.put("/memories", feature("in_progress", pinned=False))
+    newer = other.write(**feature("done", **news))
+    assert (cortex.memory("refunds").status, cortex.memory("refunds").pinned) == ("done", newer.pinned)
+
+
+def test_it_yields_to_a_reason_that_was_given_again(cortex, other, spool):
+    other.register_change(**COMMIT, what="Retry", why="First")
+    spool.put("/changes", COMMIT | {"what": "Retry", "why": "Second"})
+    other.register_change(**COMMIT, what="Retry", why="First")
+    assert cortex.memory(COMMIT["sha"]).body == "First"
