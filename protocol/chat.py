@@ -24,9 +24,11 @@ from cortex_memory.protocol.redaction import clean
 Body = dict[str, Any]
 
 READ_SECONDS = 600  # a small machine reads a long prompt slowly
-_BUSY = (429, 502, 503, 504, 529)
+_BUSY = (429, 503, 529)
+_GAVE_UP = (408, 502, 504)
 _BAD_REQUEST = (400, 413, 422)
 _OVERFLOW = re.compile(r"context[ _](?:size|length|window)", re.IGNORECASE)
+_FLAGGED = re.compile(r"flagged|moderation", re.IGNORECASE)
 _tls = cache(httpx.create_ssl_context)
 
 
@@ -40,6 +42,10 @@ class Busy(Unavailable):
     def __init__(self, message: str, seconds: float | None) -> None:
         super().__init__(message)
         self.seconds = seconds
+
+
+class GaveUp(Busy):
+    """A gateway got no reply from its model. The model may be down, or fail on this one prompt."""
 
 
 class Denied(Unavailable):
@@ -187,11 +193,14 @@ class Chat:
 def _failure(reply: httpx.Response) -> CortexError:
     status = reply.status_code
     said = f"The chat server answered {status}: {clip(' '.join(clean(reply.text).split()), 400)}"
+    if status == 403 and _FLAGGED.search(reply.text):  # OpenRouter, for a prompt that moderation stops
+        return Refused(said)
     # OpenAI answers 429 for an empty account too, and no wait mends that.
     if status in (401, 402, 403) or "insufficient_quota" in reply.text:
         return Denied(f"{said} Check CORTEX_LLM_KEY and its account.")
-    if status in _BUSY:
-        return Busy(f"{said} Try again later.", _retry_after(reply.headers.get("retry-after", "")))
+    if status in (*_BUSY, *_GAVE_UP):
+        kind = Busy if status in _BUSY else GaveUp
+        return kind(f"{said} Try again later.", _retry_after(reply.headers.get("retry-after", "")))
     if _OVERFLOW.search(reply.text):
         return TooLarge(said)
     if status in _BAD_REQUEST or status >= 500:

@@ -13,7 +13,7 @@ from cortex_memory.daemon.postgres.pool import Db
 from cortex_memory.home.settings import Settings
 from cortex_memory.home.tokens import is_loopback
 from cortex_memory.protocol import limits
-from cortex_memory.protocol.chat import Answer, Body, Busy, Chat, Refused
+from cortex_memory.protocol.chat import Answer, Body, Busy, Chat, GaveUp, Refused
 from cortex_memory.protocol.errors import CortexError, TooLarge
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -96,10 +96,10 @@ async def _within_budget(
         answer = await chat.complete(request | {"max_tokens": max_tokens}, patience=patience)
     except CortexError as error:
         await db.execute(_CORRECT, today, -reserved)
+        if isinstance(error, Refused | TooLarge | GaveUp):
+            raise NoReply(str(error)) from None
         if isinstance(error, Busy):
             raise RateLimited(str(error), error.seconds or 0) from None
-        if isinstance(error, Refused | TooLarge):
-            raise NoReply(str(error)) from None
         raise ModelDown(str(error)) from None
     if answer.tokens:
         await db.execute(_CORRECT, today, answer.tokens - reserved)

@@ -66,6 +66,14 @@ class _Part:
     text: str
     was_set_aside: bool
 
+    @property
+    def material(self) -> str:
+        """A short first message is the episode's title, and is not in its body."""
+        title = self.episode.title
+        if self.start or title.removesuffix("…") in " ".join(self.text.split()):
+            return self.text
+        return f"{title}\n{self.text}"
+
 
 async def extract(services: Services, job: jobs.Job) -> bool:
     """Read one part. If the model cannot, the part is set aside and the others go on."""
@@ -112,10 +120,10 @@ def _window(text: str) -> str:
 
 async def _read(services: Services, part: _Part) -> Findings | str:
     """What the model finds, or why it cannot read this part. A fault of the server is raised."""
-    if len(part.text.split()) < LEAST_WORDS:
+    if len(part.material.split()) < LEAST_WORDS:
         return Findings(facts=[], lessons=[])
     try:
-        return await _ask(services, part.text)
+        return await _ask(services, part.material)
     except chat.BadReply as error:
         return str(error)
     except chat.NoReply as error:
@@ -167,7 +175,7 @@ async def _record(services: Services, project: str, part: _Part, outcome: Findin
         if not await read.count(db, write.project.id, Filter(ids=[episode.id], live=True)):
             return  # forgotten or purged while the model read it
         if isinstance(outcome, Findings):
-            await _keep(write, episode, list(checked(outcome, part.text, episode)))
+            await _keep(write, episode, list(checked(outcome, part.material, episode)))
             await db.execute(SQL["read_at_last"], *key, part.start)
         else:
             await db.execute(SQL["set_aside"], *key, part.start, len(part.text), outcome)

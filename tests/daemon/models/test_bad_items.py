@@ -39,7 +39,7 @@ def model(server, daemon):
 
 def finds(request):
     """A model that finds "NAME runs on Linux." wherever it begins a text."""
-    name = request["messages"][1]["content"].split()[0]
+    name = request["messages"][1]["content"].removeprefix("A talk").split()[0]
     fact = {"subject": name, "predicate": "runs on", "object": "Linux", "many": False}
     return {"facts": [fact | {"evidence": f"{name} runs on Linux."}], "lessons": []}
 
@@ -63,6 +63,8 @@ def learned(cortex):
         ("Here is my answer", "not in the form"),
         (refusal(400, "Filtered: poison runs on Linux"), "refused"),
         (refusal(500, "The runner died"), "refused"),
+        (refusal(403, "This model requires moderation, and the input was flagged"), "refused"),
+        (refusal(408, "Timed out", Retry_After="7200"), "too long"),
     ],
 )
 def test_a_part_that_the_model_cannot_read_waits_and_stops_no_other(cortex, model, failure, reason):
@@ -78,6 +80,13 @@ def test_a_part_that_the_model_cannot_read_waits_and_stops_no_other(cortex, mode
     model.reply, model.requests = finds, []
     assert learned(cortex) == ["after", "before", "older", "poison"]
     assert len(model.requests) == 1 and not cortex.status().set_aside
+
+
+def test_a_short_first_message_is_read_although_it_is_only_the_title(cortex, model):
+    said = {"user": "billing runs on Linux.", "assistant": "Noted."}
+    cortex.append("s1", [{"key": role, "role": role, "text": text} for role, text in said.items()])
+    model.reply = finds
+    assert learned(cortex) == ["billing"]
 
 
 def test_thinking_is_turned_off_or_else_given_room(cortex, model):
