@@ -217,13 +217,15 @@ class _Batch:
         return successor == memory.id
 
     def _put(self, memory: Memory) -> None:
-        """Of two memories under one key, the lesser joins the history of the other."""
+        """Of two memories under one key, the lesser joins the history of the other, and hands on its pin."""
         rival = self.holders.get((memory.kind, memory.key))
         if rival and rival.id != memory.id and not memory.superseded_by:
             if _precedence(rival) >= _precedence(memory):
+                self._step(_with_pin_of(memory, rival), "pinned")
                 memory = _behind(memory, rival)
             else:
                 self._step(_behind(rival, memory), "superseded")
+                memory = _with_pin_of(rival, memory)
         self._step(memory, "imported")
 
     def _step(self, memory: Memory, action: str) -> None:
@@ -231,6 +233,12 @@ class _Batch:
         if memory != before:
             self.steps.append(Step(before, memory, action))
             self.know(memory)
+
+
+def _with_pin_of(loser: Memory, winner: Memory) -> Memory:
+    if loser.pinned and not loser.retired:
+        return winner.model_copy(update={"pinned": True})
+    return winner
 
 
 def _behind(loser: Memory, winner: Memory) -> Memory:

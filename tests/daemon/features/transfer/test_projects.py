@@ -4,6 +4,7 @@ import re
 import pytest
 
 from cortex_memory.protocol.conversations import Citation
+from cortex_memory.protocol.curation import PurgeIn
 from cortex_memory.protocol.errors import Conflict, Invalid, NotFound
 from cortex_memory.protocol.teams import Audit, Merged, NewToken, ProjectHits, Projects
 from tests.filling import export, fill, lines, rows
@@ -195,3 +196,23 @@ def test_a_merge_that_would_bring_back_what_was_purged_is_refused(cortex, other)
     cortex.post("/purge", {"ids": [again.id]}, dict)
     cortex.merge_project(other.project, preview=False)
     assert [memory.title for memory in other.memories().memories] == ["Refunds"]
+
+
+@pytest.mark.parametrize(
+    ("incoming", "kept"), [("The word is [purged], [purged]", 1), ("A wholly different message", 2)]
+)
+def test_a_purge_does_not_make_every_message_of_that_key_the_same(daemon, cortex, other, incoming, kept):
+    other.append("s1", [{"key": "1", "role": "user", "text": "The word is xylophone, I think"}])
+    other.purge(PurgeIn(text="xylophone"))
+    cortex.append("s1", [{"key": "1", "role": "user", "text": incoming}])
+    cortex.merge_project(other.project, preview=False)
+    assert len(rows(daemon, other.project)["messages"]) == kept
+
+
+@pytest.mark.parametrize("into_the_older", [True, False])
+def test_a_pin_passes_to_the_memory_that_wins_its_key(cortex, other, into_the_older):
+    cortex.write("decision", key="queue", title="Use Redis", pinned=True)
+    other.write("decision", key="queue", title="Use Redis 8")
+    source, target = (other, cortex) if into_the_older else (cortex, other)
+    source.merge_project(target.project, preview=False)
+    assert (target.memory("queue").title, target.memory("queue").pinned) == ("Use Redis 8", True)
