@@ -25,6 +25,7 @@ from cortex_memory.client.history.sync import catch_up, sync
 from cortex_memory.client.history.why import explain
 from cortex_memory.client.workspace import Workspace
 from cortex_memory.home import purging
+from cortex_memory.home.spool import Spool
 from cortex_memory.protocol import traces
 from cortex_memory.protocol.conversations import Citation
 from cortex_memory.protocol.curation import Inbox, Link, Purged, PurgeIn
@@ -267,10 +268,11 @@ def purge(client: Api, **fields: Any) -> Purged:
     wordings: list[traces.Wording] = [*memories]
     for memory in memories:
         wordings += client.revisions(memory.id)
+    spool = Spool(client.settings.home, client.settings.server, client.project)
 
     def cuts(shared: Collection[str]) -> list[purging.Cut]:
         own = traces.own_words(wordings, shared)
-        return purging.cuts(client.settings.home, client.project, ask.text, own, memories)
+        return purging.cuts(spool, ask.text, own, memories)
 
     # Only the daemon knows which lines other memories share. Until it has said, this is all that may go.
     ask.spooled = [Path(cut.shown.file).stem for cut in cuts(traces.common_lines(wordings))]

@@ -75,6 +75,8 @@ class Activation(Reply):
 
 
 class PurgeIn(ReasonIn):
+    never_stored = frozenset({"text"})  # it may be a secret that an earlier release did not know for one
+
     ids: list[Name] = Field(default=[], max_length=1000)
     text: Name | None = Field(default=None, description="Purge every memory and message that holds this.")
     dry_run: bool = Field(
@@ -91,7 +93,7 @@ class PurgeIn(ReasonIn):
         if self.text is not None and len(self.text.strip()) < SHORTEST_PURGED:
             raise ValueError(f"give text of at least {SHORTEST_PURGED} characters, or ids")
         if self.text and "[REDACTED" in self.text:
-            raise ValueError("this text is a secret of a kind that is redacted before anything is stored")
+            raise ValueError("[REDACTED] stands for a secret that was never stored. Give text without it")
         return self
 
 

@@ -20,6 +20,7 @@ _BOILERPLATE = re.compile(
     | (?:from\ [\w.]+\ )?import\ [\w.*]+(?:\ as\ \w+)?(?:,\ [\w.]+(?:\ as\ \w+)?)*;?$
     | import\ .*["'];?$ | (?:const|let|var)\ .*\ =\ require\( | \#include\b | \#!
     | if\ __name__\ == | Traceback\ \(most\ recent | SPDX- | (?:\W*)All\ rights\ reserved
+    | [\w./-]+\.[a-z]{1,5}$  # a file's path
     | \W+$  # a rule, or a frame
     """
 )

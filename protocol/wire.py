@@ -41,6 +41,8 @@ class Request(BaseModel):
     text_limit: ClassVar[int] = limits.MEMORY_BYTES
     text_name: ClassVar[str] = "The text"
     bounded_apart: ClassVar[frozenset[str]] = frozenset({"paths", "files", "anchors", "diff"})
+    never_stored: ClassVar[frozenset[str]] = frozenset()
+    """Fields that are only looked for, and so are not redacted."""
 
     @model_validator(mode="before")
     @classmethod
@@ -51,7 +53,8 @@ class Request(BaseModel):
         used = sum(size for name, size in sizes.items() if name not in cls.bounded_apart)
         limits.require_within(used, cls.text_limit, cls.text_name, "Shorten it or split it.")
         given = {name: value for name, value in cls.prepare(data).items() if value is not None}
-        return cleaned(given, refuse=cls.refuses_credentials(given))
+        sought = {name: _each_string(given.pop(name), storable) for name in cls.never_stored & given.keys()}
+        return cleaned(given, refuse=cls.refuses_credentials(given)) | sought
 
     @classmethod
     def refuses_credentials(cls, data: dict[str, Any]) -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 
 from cortex_memory.daemon.store import read
 from cortex_memory.daemon.store.write import Write
@@ -18,6 +19,10 @@ _TEXTS = "SELECT digest FROM tombstones WHERE project_id = $1 AND digest > $2"
 
 def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()
+
+
+def authored(at: datetime) -> str:
+    return digest("authored", at.astimezone(UTC).isoformat())
 
 
 async def add(write: Write, digests: Iterable[str]) -> None:
@@ -55,13 +60,15 @@ async def barred(write: Write, drafts: Sequence[AnyDraft], deliberate: bool) -> 
     if not write.project.epoch:
         return [False] * len(drafts)
     marks = [_marks(draft, deliberate) for draft in drafts]
-    found = await _buried(write, [mark for some in marks for mark in some])
+    rebased = [_marks_of_rebased(draft) for draft in drafts]
+    found = await _buried(write, [mark for some in (*marks, *rebased) for mark in some])
     typed = await scrubber(write, typed_only=True)
     verdicts = []
-    for draft, its_marks in zip(drafts, marks, strict=True):
+    for draft, its_marks, if_rebased in zip(drafts, marks, rebased, strict=True):
+        is_known = not found.isdisjoint(its_marks) or (bool(if_rebased) and found.issuperset(if_rebased))
         # A checkpoint has been scrubbed, and its branch is wherever the agent works now.
         is_exempt = draft.origin == "hook" or _is_on_purpose(draft, deliberate)
-        verdicts.append(not found.isdisjoint(its_marks) or (not is_exempt and typed.finds(draft.values())))
+        verdicts.append(is_known or (not is_exempt and typed.finds(draft.values())))
     return verdicts
 
 
@@ -116,3 +123,11 @@ def _marks(draft: AnyDraft, deliberate: bool) -> list[str]:
         marks.append(digest("key", draft.kind, draft.key))
     values = draft.values()
     return [*marks, digest("words", values["title"], values.get("body", ""))]
+
+
+def _marks_of_rebased(draft: AnyDraft) -> list[str]:
+    """A rebase gives a commit a new sha, and keeps its author's date and its words. It takes both to tell."""
+    if draft.kind != "change" or draft.origin != "import" or not draft.at:
+        return []
+    values = draft.values()
+    return [authored(draft.at), digest("words", values.get("title", ""), values.get("body", ""))]

@@ -20,6 +20,7 @@ from cortex_memory.daemon.store.tombstones import digest
 from cortex_memory.daemon.store.write import Write, writing
 from cortex_memory.daemon.text import scrubbing
 from cortex_memory.home import purging as spool
+from cortex_memory.home.spool import Spool
 from cortex_memory.protocol.curation import Purged, PurgeIn
 from cortex_memory.protocol.errors import Conflict
 from cortex_memory.protocol.traces import MARK, Wording, spellings, without
@@ -32,7 +33,7 @@ async def dry_run(services: Services, name: str, actor: str, ask: PurgeIn) -> Pu
         project = await projects.find(db, name)
         named = await _named(db, project.id, ask)
         reach = await survey(db, project.id, ask, named, lock=False)
-        cuts = spool.cuts(services.settings.home, name, ask.text, reach.own, reach.memories)
+        cuts = _cuts(services, name, ask, reach)
         shown = await _report(services, db, project.id, ask, reach, cuts)
     digests = list(_digests(reach, ask, cuts))
     await services.pool.execute(SQL["note_dry_run"], project.id, _request(actor, named, ask), digests)
@@ -44,7 +45,7 @@ async def purge(services: Services, name: str, actor: str, ask: PurgeIn) -> Purg
         db, project_id = write.db, write.project.id
         named = await _named(db, project_id, ask)
         reach = await survey(db, project_id, ask, named, lock=True)
-        cuts = spool.cuts(services.settings.home, name, ask.text, reach.own, reach.memories)
+        cuts = _cuts(services, name, ask, reach)
         shown = await db.fetchval(SQL["take_dry_run"], project_id, _request(actor, named, ask))
         if shown is not None and not _digests(reach, ask, cuts).issubset(shown):
             raise Conflict(
@@ -75,6 +76,11 @@ async def purge(services: Services, name: str, actor: str, ask: PurgeIn) -> Purg
 
 async def _named(db: Db, project_id: int, ask: PurgeIn) -> list[str]:
     return [(await read.get(db, project_id, ref)).id for ref in ask.ids]
+
+
+def _cuts(services: Services, name: str, ask: PurgeIn, reach: Reach) -> list[spool.Cut]:
+    waiting = Spool(services.settings.home, services.settings.server, name)
+    return spool.cuts(waiting, ask.text, reach.own, reach.memories)
 
 
 def _request(actor: str, named: Sequence[str], ask: PurgeIn) -> bytes:
@@ -111,6 +117,8 @@ async def _bury(write: Write, reach: Reach) -> None:
     marks = scrubbing.of(spellings(reach.own), scrubbing.LINE) + scrubbing.of(reach.text, scrubbing.TYPED)
     for memory in reach.memories:
         marks += [digest("id", memory.id), digest("key", memory.kind, memory.key)]
+        if memory.kind == "change":
+            marks.append(tombstones.authored(memory.at))
     wordings: list[Wording] = [*reach.memories, *reach.earlier, *reach.episodes]
     marks += [digest("words", wording.title, wording.body) for wording in wordings]
     for row in await write.db.fetch(SQL["other_names"], write.project.id, reach.ids):
@@ -135,7 +143,9 @@ async def _remove(write: Write, reach: Reach) -> None:
         await db.execute(SQL["blank"], project_id, *zip(*reach.blanked, strict=True), MARK)
     copies = [episode.id for episode in reach.episodes]
     sessions = list({session for session, _ in reach.messages})
-    await db.execute(SQL["clipped_copies"], project_id, sessions, reach.ids + copies, MARK)
+    await db.execute(SQL["clipped_titles"], project_id, sessions, MARK)
+    if reach.injections:
+        await db.execute(SQL["blank_injections"], project_id, *zip(*reach.injections, strict=True), MARK)
     scrub = partial(without, sought=reach.sought)
     for episode in reach.episodes:
         await write.amend(episode, "scrubbed", **episodes.scrubbed(episode, scrub))

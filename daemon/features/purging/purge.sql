@@ -29,16 +29,16 @@ DELETE FROM memories WHERE project_id = $1 AND id = ANY($2);
 UPDATE messages SET text = $4, paths = '{}'
 WHERE project_id = $1 AND (session_id, n) IN (SELECT * FROM unnest($2::text[], $3::int[]));
 
--- name: clipped_copies
--- A conversation's title, and what was injected into it, may end in the middle of the words.
-WITH titles AS (
-    UPDATE sessions s SET title = $4 WHERE project_id = $1 AND id = ANY($2) AND (
-        SELECT strpos(text, $4) > 0 FROM messages
-        WHERE project_id = $1 AND session_id = s.id AND role = 'user' ORDER BY n LIMIT 1
-    )
-)
+-- name: blank_injections
 UPDATE injections SET text = $4
-WHERE project_id = $1 AND (shown && $3::text[] OR EXISTS (SELECT FROM unnest($3) id WHERE strpos(text, id) > 0));
+WHERE project_id = $1 AND (session_id, n) IN (SELECT * FROM unnest($2::text[], $3::int[]));
+
+-- name: clipped_titles
+-- A conversation's title may end in the middle of the words.
+UPDATE sessions s SET title = $3 WHERE project_id = $1 AND id = ANY($2) AND (
+    SELECT strpos(text, $3) > 0 FROM messages
+    WHERE project_id = $1 AND session_id = s.id AND role = 'user' ORDER BY n LIMIT 1
+);
 
 -- name: drop_revisions
 DELETE FROM revisions WHERE project_id = $1 AND memory_id = ANY($2);

@@ -38,6 +38,7 @@ class Reach:
     episodes: list[Memory] = field(default_factory=list)  # copies of conversations, which lose the words
     quoted_by: list[str] = field(default_factory=list)
     blanked: set[Place] = field(default_factory=set)
+    injections: set[Place] = field(default_factory=set)  # those that are blanked
     edits: list[tuple[Found, dict[str, Any]]] = field(default_factory=list)
     deletions: list[Found] = field(default_factory=list)
 
@@ -60,7 +61,9 @@ class Reach:
 
     @property
     def others(self) -> dict[str, int]:
-        return Counter(row.table for row in self.rows if row.table != "messages")
+        tables = [row.table for row in self.rows if row.table not in ("messages", "injections")]
+        edited = {(row.key["session_id"], row.key["n"]) for row in self.rows if row.table == "injections"}
+        return Counter(tables + ["injections"] * len(self.injections | edited))
 
     def digests(self, spooled: Sequence[str]) -> set[int]:
         """One for each thing that is touched, by which to see that a later reach is larger."""
@@ -182,9 +185,11 @@ async def _add_other_names(db: Db, project_id: int, reach: Reach, text: str, loc
 
 
 async def _add_blanked(db: Db, project_id: int, reach: Reach) -> None:
-    """The messages that go whole: those of a purged stretch, and replies that show a purged memory."""
+    """The messages that go whole: those of a purged stretch, and whatever shows a purged memory."""
     rows = await db.fetch(SQL["replies"], project_id, reach.ids) if reach.ids else []
     for memory in filter(is_stretch, reach.memories):
         cited = Citation.parse(memory.key)
         rows += await db.fetch(SQL["cited"], project_id, cited.session, cited.first, cited.last)
     reach.blanked = {(row["session_id"], row["n"]) for row in rows}
+    if quoted := [*reach.ids, *(episode.id for episode in reach.episodes)]:
+        reach.injections = set(map(tuple, await db.fetch(SQL["injections"], project_id, quoted)))

@@ -11,6 +11,11 @@ SELECT * FROM revisions WHERE project_id = $1 AND memory_id = ANY($2);
 SELECT session_id, n FROM messages
 WHERE project_id = $1 AND role = 'tool' AND EXISTS (SELECT FROM unnest($2::text[]) id WHERE strpos(text, id) > 0);
 
+-- name: injections
+-- So does what a hook put into a conversation.
+SELECT session_id, n FROM injections
+WHERE project_id = $1 AND (shown && $2::text[] OR EXISTS (SELECT FROM unnest($2) id WHERE strpos(text, id) > 0));
+
 -- name: cited
 SELECT session_id, n FROM messages WHERE project_id = $1 AND session_id = $2 AND n BETWEEN $3 AND $4;
 

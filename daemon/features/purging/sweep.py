@@ -102,6 +102,8 @@ async def resample(pool: asyncpg.Pool) -> list[str]:
     """
     stale = []
     for table in _tables():
+        if table == "vector_signs":  # it has no words, and a project's index build may hold it for minutes
+            continue
         async with pool.acquire() as db, db.transaction():
             await db.execute(f"SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0; ANALYZE {table}")
             emptied = [row["oid"] for row in await db.fetch(SQL["emptied"], table)]

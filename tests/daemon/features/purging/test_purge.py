@@ -9,6 +9,7 @@ from cortex_memory.client import operations
 from cortex_memory.daemon.features.purging import sweep
 from cortex_memory.daemon.features.transfer.tables import DERIVED
 from cortex_memory.daemon.store.write import writing
+from cortex_memory.home import purging
 from cortex_memory.home.spool import Spool
 from cortex_memory.protocol import traces
 from cortex_memory.protocol.errors import Conflict, Invalid, NotFound
@@ -132,12 +133,12 @@ def test_a_conversation_that_arrives_after_the_purge_is_scrubbed(cortex, daemon,
 
 
 def test_an_export_from_before_the_purge_brings_no_conversation_back(cortex, daemon, api):
-    say(api, ("user", "Hello"), ("assistant", "The word is narwhal-9"))
-    say(api, ("user", "Hello"), ("assistant", "The word is narwhal-9"), ("assistant", "Anything else?"))
+    say(api, ("user", "Hello"), ("assistant", "The word is okapi-9"))
+    say(api, ("user", "Hello"), ("assistant", "The word is okapi-9"), ("assistant", "Anything else?"))
     exported = api("GET", "/export").content
-    operations.purge(cortex, text="narwhal-9")
+    operations.purge(cortex, text="okapi-9")
     cortex.import_lines(exported)
-    assert tables_holding(daemon, "narwhal") == set()
+    assert tables_holding(daemon, "okapi") == set()
 
 
 def said(cortex, session):
@@ -158,7 +159,7 @@ def test_a_purge_by_id_leaves_the_lines_that_others_share(cortex, api):
     say(api, ("user", unrelated), session="unrelated")
     say(api, ("user", f"Commit this: {body}"), ("assistant", f"So: {OWN}."), session="related")
     spool = elsewhere(cortex)
-    for sha, why in (("a", unrelated), ("b", f"As {OWN}"), ("c", "More reasons")):
+    for sha, why in (("a", unrelated), ("b", f"As {OWN}")):
         spool.put("/memories", {"kind": "change", "sha": sha * 40, "what": f"Commit {sha}", "why": why})
     untouched = spool.waiting()[0].read_text()
 
@@ -167,11 +168,8 @@ def test_a_purge_by_id_leaves_the_lines_that_others_share(cortex, api):
 
     assert done == shown.model_copy(update={"dry_run": False})
     assert (done.shared, done.quoted_by) == ([PANDAS, template, TRAILER], [other.id])
-    assert [(write.title, write.deleted) for write in done.spooled] == [
-        ("Commit b", False),
-        ("Commit c", True),
-    ]
-    assert 'A spooled write goes: "Commit c"' in upkeep.purged(shown)
+    assert [(write.title, write.deleted) for write in done.spooled] == [("Commit b", False)]
+    assert 'A spooled write loses the words: "Commit b"' in upkeep.purged(shown)
     first, second = (path.read_text() for path in spool.waiting())
     assert (first, json.loads(second)["body"]["why"]) == (untouched, "As [purged]")
     assert said(cortex, "related") == ["Commit this: [purged]", "So: [purged]."]
@@ -191,6 +189,8 @@ def test_a_purge_by_id_leaves_the_lines_that_others_share(cortex, api):
         ("df = pd.read_csv(path)", True),
         ("pip install -r requirements.txt", True),
         ("--------------------", True),
+        ("src/payments/refunds.py", True),
+        ("https://crm.example.com/people/ottoline.html", False),
         ("import duties rose by a third", False),
         ("Door-code: 4417-2231", False),
         ('connect("db", "bluebird")', False),
@@ -323,3 +323,56 @@ def test_a_write_that_waited_on_another_machine_brings_nothing_back(cortex, daem
     for title in ("Let Ottoline go", "It is axolotl-5", "Refunds"):
         spool.put("/memories", {"kind": "commitment", "key": "focus", "title": title})
     assert (cortex.memory("focus").title, cortex.revisions("focus")) == ("Refunds", [])
+
+
+def test_a_purged_commit_stays_out_after_a_rebase(cortex):
+    def imported(sha, at):
+        line = {
+            "kind": "change",
+            "repository": "r",
+            "sha": sha * 40,
+            "what": OWN,
+            "at": at,
+            "origin": "import",
+        }
+        return cortex.import_lines(json.dumps(line).encode()).stored
+
+    assert imported("a", "2026-03-02T10:00:00+01:00")
+    operations.purge(cortex, ids=["a" * 40])
+    assert not imported("b", "2026-03-02T09:00:00Z")
+    assert imported("c", "2026-03-03T09:00:00Z"), "another commit may say the same"
+
+
+def test_a_purge_by_id_deletes_no_spooled_write_to_another_memory(cortex, daemon, tmp_path):
+    title = "Update the dependencies"
+    change = cortex.register_change(repository="r", sha="a" * 40, what=title)
+    old = cortex.write("decision", key="queue", title="Use Redis for the queue")
+    new = cortex.write("decision", title="Use Postgres for the queue", supersedes=old.id)
+    here, elsewhere = (Spool(tmp_path, url, cortex.project) for url in (daemon.url, "https://team.example"))
+    commit = {"kind": "change", "repository": "r", "what": title}
+    here.put("/memories", commit | {"sha": "a" * 40})
+    here.put("/memories", commit | {"sha": "b" * 40, "why": "Pin urllib3"})
+    here.put("/memories", {"kind": "decision", "key": "queue", "title": "Use Postgres with SKIP LOCKED"})
+    elsewhere.put("/memories", commit | {"sha": "a" * 40, "why": "Another team's"})
+
+    found = purging.cuts(here, None, [title, old.title], [change, cortex.memory(old.id)])
+
+    assert new.key == "queue"
+    assert [cut.shown.file for cut in found if cut.shown.deleted] == [str(here.waiting()[0])]
+    assert len(found) == 3, "the two other commits only lose the words"
+
+
+def test_a_secret_that_an_earlier_release_stored_can_be_purged(cortex, daemon):
+    secret = "glpat-" + "q8Zr4Tn1Xb7Lm2Vc9Kd3"
+    note = cortex.write("knowledge", title="Deploy")
+    daemon.sql("UPDATE memories SET body = $2 WHERE id = $1", note.id, secret)
+    assert operations.purge(cortex, text=secret, reason=f"Leaked {secret}").ids == [note.id]
+    assert tables_holding(daemon, "q8Zr4Tn1") == set()
+
+
+def test_a_dry_run_counts_the_injections_that_will_be_blanked(cortex, daemon):
+    note = cortex.write("knowledge", title="Ottoline left", pinned=True)
+    cortex.hook(event="start", session="s1", agent="claude-code")
+    assert operations.purge(cortex, ids=[note.id], dry_run=True).others["injections"] == 1
+    operations.purge(cortex, ids=[note.id])
+    assert tables_holding(daemon, "Ottoline left") == set()
