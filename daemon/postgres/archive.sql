@@ -10,5 +10,5 @@ WHERE attrelid = $1::text::regclass AND attidentity <> '';
 SELECT name, seq, epoch FROM projects;
 
 -- name: keep_counting
--- Subscribers hold a seq, so it must not go back. A new epoch makes every daemon rebuild its index.
+-- Subscribers hold a seq, so it must not go back.
 UPDATE projects SET seq = greatest(seq, $2), epoch = greatest(epoch, $3) + 1 WHERE name = $1;

@@ -9,6 +9,8 @@ import asyncpg
 from cortex_memory.protocol.errors import CortexError
 
 _LOCK = 0x636F72746578
+TABLE_WAIT = "10s"
+"""While a migration waits for a table, every other reader of that table waits behind it."""
 _LEDGER = """
 CREATE TABLE IF NOT EXISTS cortex_migrations (name text PRIMARY KEY, at timestamptz NOT NULL DEFAULT now())
 """
@@ -49,6 +51,9 @@ async def migrate(db: asyncpg.Connection, only: Collection[str] | None = None) -
     """Apply what is missing, all or nothing."""
     async with db.transaction():
         await lock(db)
+        await db.execute(
+            f"SET LOCAL lock_timeout = '{TABLE_WAIT}'; SET LOCAL idle_in_transaction_session_timeout = '1min'"
+        )
         done = await applied(db)
         await _check_server(db)
         try:
@@ -56,6 +61,11 @@ async def migrate(db: asyncpg.Connection, only: Collection[str] | None = None) -
                 if name not in done and (only is None or name in only):
                     await db.execute(f"{_LEDGER};\n{sql}")
                     await db.execute("INSERT INTO cortex_migrations (name) VALUES ($1)", name)
+        except asyncpg.LockNotAvailableError:
+            raise CortexError(
+                f"Cannot apply {name}: another session holds its tables, and nothing was changed. "
+                "Let any backup or export end, or stop the other daemons, then start again."
+            ) from None
         except asyncpg.SyntaxOrAccessError as error:
             raise CortexError(
                 f"Cannot apply {name}: {error.args[0]}. "

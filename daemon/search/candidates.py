@@ -1,11 +1,11 @@
 """Has Postgres pick a few hundred candidates for a question, and reads what the ranker needs of them.
 
 The work is bounded, whatever the project's size. A GIN index gives all holders of a term, in no order, so
-only the rarest terms are looked up alone. Commoner ones are looked up in pairs, and in the newest memories.
+only the rarest terms are looked up alone. Commoner ones are looked up with others, and among the newest.
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -24,6 +24,7 @@ ROWS_FOR_A_PAIR = 300
 ENTRIES_FOR_PAIRS = 200_000
 """Of the index. Passing over one costs far less than reading a row."""
 NEWEST = 300
+FEW_TERMS = 8
 PER_SOURCE = 60
 MOST_COUNTED = 5000
 """A filter that leaves more memories than this is taken to leave them all."""
@@ -112,7 +113,7 @@ async def matching(db: Db, view: View, question: Question) -> Matched:
 
 
 def _probes(view: View, sought: Sequence[Sequence[str]], counts: Sequence[float], terms: int) -> list[Probe]:
-    """One for each term and then each file, in their order, and after those the pairs of common terms."""
+    """One for each term and then each file, in their order, and after those the common terms with others."""
     # The index applies facets itself, so they spare rows. A range of time does not.
     share = view.visible / max(view.memories, 1) if view.scope.facets else 1
     costs = [share * count for count in counts]
@@ -128,6 +129,15 @@ def _probes(view: View, sought: Sequence[Sequence[str]], counts: Sequence[float]
 
     common = [number for number in range(terms) if probes[number].is_common]
     common.sort(key=counts.__getitem__)
+    rare = [number for number in range(terms) if not probes[number].is_common]
+    # In a short query the rare terms alone may not tell their holders apart, so the common ones must count.
+    if terms <= FEW_TERMS and sum(costs[number] for number in rare) > PER_SOURCE:
+        any_rare = " | ".join(probes[number].query for number in rare)
+        for number in common:
+            probes.append(
+                Probe(f"({any_rare}) & {probes[number].query}", probes[number].weight, ROWS_FOR_TERMS)
+            )
+
     entries = 0.0
     # Pairs of the rarest come first: 1 and 2, then 1 and 3, 2 and 3, 1 and 4.
     for first, second in sorted(combinations(common, 2), key=lambda pair: counts[pair[1]]):
@@ -161,16 +171,19 @@ async def cited(
 
 
 async def fetch(
-    db: Db, view: View, question: Question, matched: Matched, near: Sequence[str], meaning: Meaning | None
+    db: Db, view: View, question: Question, matched: Matched, near: Mapping[str, int], meaning: Meaning | None
 ) -> list[Candidate]:
     """The sources' memories and what the best of them cite, as far as the search may see those."""
     sources = [question.named, *matched.sources]
-    cites = await cited(db, view.project_id, {id for source in (near, *sources) for id in source[:CITING]})
+    cites = await cited(
+        db, view.project_id, {id for source in (list(near), *sources) for id in source[:CITING]}
+    )
     wanted = {id for source in (*sources, *cites.values()) for id in source}
     ids = sorted(wanted.union(near))
     files = [any_of(view.project_id, lexemes) for lexemes in question.files]
     model, vector, centre = (meaning.model, meaning.vector, meaning.centre) if meaning else (None, None, None)
-    rows = await db.fetch(SQL["fetch"], *view.arguments, ids, files, question.terms, model, vector, centre)
+    asked = (ids, files, question.terms, model, vector, centre, [near.get(id) for id in ids])
+    rows = await db.fetch(SQL["fetch"], *view.arguments, *asked)
     found = [Candidate._make([*row, cites.get(row["id"], ())]) for row in rows]
     # In a small project every memory is among the nearest, even one with nothing in common with the query.
     return [each for each in found if each.id in wanted or max(filter(None, each.cosines), default=0) > 0]

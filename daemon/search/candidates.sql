@@ -1,6 +1,6 @@
 -- A query that filters starts with the same six parameters: the project, the states, the range of time,
 -- the instant at which a memory must still hold, and a tsquery of facets or null.
--- Each look-up by lexeme stands alone, before OFFSET 0, so that no plan can use another index for it.
+-- Each look-up by lexeme stands alone, before OFFSET 0 or LIMIT, so that no plan can use another index for it.
 
 -- name: count_with_facets
 SELECT count(*) FROM (
@@ -35,7 +35,7 @@ WITH probe AS MATERIALIZED (
             UNION ALL
             SELECT * FROM (
                 SELECT memory_id, number, at, valid_to, state, kind, origin, words FROM index_rows
-                WHERE most > 0 AND lexemes @@ query OFFSET 0
+                WHERE most > 0 AND lexemes @@ query LIMIT 50000  -- a range of time may leave none of them
             ) indexed
             WHERE NOT is_common OR memory_id NOT IN (SELECT memory_id FROM newest)
         ) r
@@ -103,11 +103,12 @@ GROUP BY m.id;
 
 -- name: fetch
 -- The fields of a `Candidate`. $8 has a tsquery for each file in question, and $9 the terms. Past a long
--- memory's first passages, only those that hold a term are read. $10 to $12 are the `Meaning`.
+-- memory's first passages, only those that hold a term are read, and the nearest, whose position is in $13.
+-- $10 to $12 are the `Meaning`.
 SELECT r.memory_id AS id, date_part('epoch', r.at), r.state, r.kind, r.origin, r.files,
     ARRAY(SELECT r.lexemes @@ file FROM unnest($8::text[]::tsquery[]) AS file),
     heading.title_terms, heading.anchor_terms || ' ' || r.symbol_terms, p.*
-FROM unnest($7::text[]) AS asked (id),
+FROM unnest($7::text[], $13::integer[]) AS asked (id, nearest),
 LATERAL (SELECT * FROM index_rows WHERE project_id = $1 AND memory_id = asked.id LIMIT 1) r,
 LATERAL (SELECT title_terms, anchor_terms FROM headings WHERE project_id = $1 AND memory_id = asked.id LIMIT 1) heading,
 LATERAL (
@@ -115,7 +116,8 @@ LATERAL (
         array_agg(-(vector <#> $11::vector)), array_agg(1 - ((vector - $12::vector) <=> (SELECT $11 - $12)))
     FROM (
         SELECT position, terms, aside, CASE WHEN model = $10 THEN vector::vector END AS vector FROM passages
-        WHERE project_id = $1 AND memory_id = asked.id AND (position < 40 OR string_to_array(terms, ' ') && $9)
+        WHERE project_id = $1 AND memory_id = asked.id
+            AND (position < 40 OR position = nearest OR string_to_array(terms, ' ') && $9)
         ORDER BY position
     ) read
     HAVING count(*) > 0

@@ -6,7 +6,7 @@ No write waits for the counts. A search counts its rare terms itself, so they ne
 from collections.abc import Sequence
 from contextlib import suppress
 
-from asyncpg import LockNotAvailableError
+from asyncpg import ForeignKeyViolationError, LockNotAvailableError
 
 from cortex_memory.daemon.postgres.pool import Db
 from cortex_memory.daemon.postgres.queries import load_queries
@@ -58,16 +58,25 @@ async def _fill(services: Services, project: Project) -> None:
             await jobs.enqueue(db, project, ["embed"])
 
 
-async def fill_for(services: Services, project: Project, terms: Sequence[str], named: Sequence[str]) -> None:
+async def fill_for(
+    services: Services, project: Project, terms: Sequence[str], paths: Sequence[str], named: Sequence[str]
+) -> None:
     """While the index is being filled, a search first finds its likely answers by a scan, and fills those."""
     longest = sorted(set(terms), key=len, reverse=True)[:TERMS_FOR_A_SEARCH]
-    asked = (project.id, longest, named, SCANNED_FOR_A_SEARCH, FILLED_FOR_A_SEARCH)
+    asked = (
+        project.id,
+        longest,
+        named,
+        SCANNED_FOR_A_SEARCH,
+        FILLED_FOR_A_SEARCH,
+        paths[:TERMS_FOR_A_SEARCH],
+    )
     if ids := await services.pool.fetchval(SQL["likely"], *asked):
-        with suppress(LockNotAvailableError):  # then it answers from what is there
+        # If a write holds one of them, or has just deleted it, the search answers from what is there.
+        with suppress(LockNotAvailableError, ForeignKeyViolationError):
             async with services.pool.transaction() as db:
                 await db.execute("SET LOCAL lock_timeout = '500ms'")
-                await db.execute(SQL["lock_project"], project.id)
-                await index_rows.refresh(db, project.id, ids)
+                await index_rows.add_missing(db, project.id, ids)
 
 
 async def backlog(db: Db, project: Project) -> int:

@@ -17,18 +17,11 @@ SELECT FROM projects WHERE project_id = $1 FOR NO KEY UPDATE;
 SELECT count(*) FROM memories WHERE project_id = $1 AND seq <= (SELECT unfilled FROM recall_state WHERE project_id = $1);
 
 -- name: fill
--- Gives the next memories their signs, and returns their ids.
+-- The ids of the next memories to fill in.
 WITH batch AS MATERIALIZED (
     SELECT id, seq FROM memories
     WHERE project_id = $1 AND seq <= (SELECT unfilled FROM recall_state WHERE project_id = $1)
     ORDER BY seq DESC LIMIT $2
-), signed AS (
-    INSERT INTO vector_signs (project_id, memory_id, position, at, model, signs)
-    SELECT $1, id, position, at, model, binary_quantize(vector) FROM batch, LATERAL (
-        SELECT * FROM passages WHERE project_id = $1 AND memory_id = batch.id OFFSET 0
-    ) p
-    WHERE vector IS NOT NULL AND NOT aside
-    ON CONFLICT DO NOTHING
 ), moved AS (
     UPDATE recall_state SET unfilled = (SELECT CASE WHEN count(*) < $2 THEN 0 ELSE min(seq) - 1 END FROM batch)
     WHERE project_id = $1
@@ -36,10 +29,14 @@ WITH batch AS MATERIALIZED (
 SELECT ARRAY(SELECT id FROM batch);
 
 -- name: likely
--- The named memories, and those with a passage that holds most of the terms, as far as they lack a row.
+-- The named memories, those of the paths, and those with a passage that holds most of the terms, as far as they lack a row.
 SELECT ARRAY(
     SELECT id FROM (
         SELECT unnest($3::text[]) COLLATE "C"
+        UNION
+        SELECT memory_id FROM unnest($6::text[]) AS path, LATERAL (
+            SELECT memory_id FROM anchors WHERE project_id = $1 AND type = 'path' AND value = path LIMIT $5
+        ) anchored
         UNION
         (SELECT memory_id FROM (
             SELECT memory_id, at, ' ' || terms || ' ' AS terms FROM passages WHERE project_id = $1 LIMIT $4

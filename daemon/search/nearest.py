@@ -19,28 +19,35 @@ COMPARED = 25_000
 LISTS = 400
 """More would not be built within Postgres's default maintenance_work_mem."""
 FEWEST_PROBES = 4
+BUILD_SECONDS, DROP_SECONDS = 600, 60
+"""Both wait for every older transaction, such as a backup's."""
 
 
 def index_name(project_id: int, model: str) -> str:
     return f"vector_signs_near_{project_id}_{zlib.crc32(model.encode())}"
 
 
-async def search(pool: Pool, view: View, meaning: Meaning, clustered: int | None, limit: int) -> list[str]:
-    """`clustered` is the number of vectors in the project's IVFFlat index, if it has one."""
+async def search(
+    pool: Pool, view: View, meaning: Meaning, clustered: int | None, limit: int
+) -> dict[str, int]:
+    """By memory, nearest first, the position of its nearest passage.
+
+    `clustered` is the number of vectors in the project's IVFFlat index, if it has one.
+    """
     asked = (*view.arguments, meaning.model, meaning.vector, max(PER_SOURCE, limit))
-    ids = []
+    rows = []
     if view.scope.facets:  # what they leave may be too rare to turn up among the nearest of all
-        ids += await pool.fetchval(SQL["with_facets"], *asked, MOST_COUNTED)
+        rows = await pool.fetch(SQL["with_facets"], *asked, MOST_COUNTED)
     is_narrow = view.scope.is_filtered and view.visible < MOST_COUNTED
     if is_narrow and view.scope.facets:
-        return ids
+        return dict(map(tuple, rows))
     if clustered is None or is_narrow:
-        return [*await pool.fetchval(SQL["among_newest"], *asked, COMPARED), *ids]
+        return dict(map(tuple, await pool.fetch(SQL["among_newest"], *asked, COMPARED) + rows))
     probes = max(FEWEST_PROBES, math.ceil(LISTS * COMPARED / max(clustered, COMPARED)))
     query = SQL["in_clusters"].format(**_literals(view.project_id, meaning.model, len(meaning.vector)))
     async with pool.transaction() as db:
         await db.execute(f"SET LOCAL ivfflat.probes = {probes}; SET LOCAL enable_sort = off")
-        return [*await db.fetchval(query, *asked), *ids]
+        return dict(map(tuple, await db.fetch(query, *asked) + rows))
 
 
 def _literals(project_id: int, model: str, dimensions: int) -> dict[str, object]:
@@ -64,9 +71,8 @@ async def cluster(services: Services, job: jobs.Job) -> bool:
         await drop_clusters(services.pool, project_id)  # another model's, or one that was left half built
         literals = _literals(project_id, space.id, space.dimensions)
         async with connect(services.pool.dsn) as db:
-            await db.execute(
-                SQL["build"].format(name=index_name(project_id, space.id), lists=LISTS, **literals)
-            )
+            build = SQL["build"].format(name=index_name(project_id, space.id), lists=LISTS, **literals)
+            await db.execute(build, timeout=BUILD_SECONDS)
     return False
 
 
@@ -74,4 +80,4 @@ async def drop_clusters(pool: Pool, project_id: int | None = None) -> None:
     """That project's index, and those of projects that have been deleted."""
     for [name] in await pool.fetch(SQL["to_drop"], project_id):
         async with connect(pool.dsn) as db:  # CONCURRENTLY refuses to run in a transaction
-            await db.execute(f"DROP INDEX CONCURRENTLY IF EXISTS {name}")
+            await db.execute(f"DROP INDEX CONCURRENTLY IF EXISTS {name}", timeout=DROP_SECONDS)

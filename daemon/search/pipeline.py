@@ -87,13 +87,14 @@ async def measure(services: Services, project: Project, query: SearchIn) -> Meas
     known = await _prepare(db, project, query, space)
     if known["is_filling"]:
         notices.append(STILL_FILLING)
-        await indexing.fill_for(services, project, known["terms"].split(), known["commits"])
+        terms, paths = known["terms"].split(), questions.paths(query)
+        await indexing.fill_for(services, project, terms, paths, known["commits"])
     question = await _question(db, project, query, known)
     view = await candidates.view(db, project.id, question.scope, known["memories"])
 
-    async def by_meaning() -> tuple[signals.Meaning | None, list[str]]:
+    async def by_meaning() -> tuple[signals.Meaning | None, dict[str, int]]:
         if not (encoder and space and query.query.strip() and view.visible):
-            return None, []
+            return None, {}
         with _or_notice(notices, NO_VECTORS):
             vector = await encoder.query(questions.gist(query.query, question.counts, view.memories), space)
             centre = np.array(known["centre"] or np.zeros(len(vector)), np.float32)
@@ -101,7 +102,7 @@ async def measure(services: Services, project: Project, query: SearchIn) -> Meas
             if known["unembedded"] > NOTABLE_BACKLOG:
                 notices.append(STILL_EMBEDDING)
             return meaning, await nearest.search(db, view, meaning, known["clustered"], query.limit)
-        return None, []
+        return None, {}
 
     # Postgres looks the words up while the model embeds them.
     (meaning, near), matched = await asyncio.gather(by_meaning(), candidates.matching(db, view, question))

@@ -21,7 +21,12 @@ SQL = load_queries(__name__)
 
 async def refresh(db: Db, project_id: int, ids: Collection[str]) -> None:
     """Make these memories' rows from what is stored. Call it with the project's write lock."""
-    await db.execute(SQL["refresh"], project_id, ids)
+    await db.execute(SQL["refresh"], project_id, ids, True)
+
+
+async def add_missing(db: Db, project_id: int, ids: Collection[str]) -> None:
+    """This needs no lock: it replaces no row, and a write replaces what it makes."""
+    await db.execute(SQL["refresh"], project_id, ids, False)
 
 
 def path(name: str) -> str:

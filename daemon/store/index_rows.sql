@@ -1,4 +1,14 @@
 -- name: refresh
+-- $3 says whether to replace a row. A memory from an earlier release has vectors, but neither a row nor signs.
+WITH signed AS (
+    INSERT INTO vector_signs (project_id, memory_id, position, at, model, signs)
+    SELECT $1, asked.id, position, at, model, binary_quantize(vector) FROM unnest($2::text[]) AS asked (id), LATERAL (
+        SELECT * FROM passages WHERE project_id = $1 AND memory_id = asked.id OFFSET 0
+    ) p
+    WHERE vector IS NOT NULL AND NOT aside
+        AND NOT EXISTS (SELECT FROM index_rows WHERE project_id = $1 AND memory_id = asked.id OFFSET 0)
+    ON CONFLICT DO NOTHING
+)
 INSERT INTO index_rows (
     project_id, memory_id, number, at, valid_to, state, kind, origin, files, words, symbol_terms, lexemes
 )
@@ -61,4 +71,5 @@ LATERAL (
 ) whole
 ON CONFLICT (project_id, memory_id) DO UPDATE
 SET at = excluded.at, valid_to = excluded.valid_to, state = excluded.state, origin = excluded.origin,
-    files = excluded.files, words = excluded.words, symbol_terms = excluded.symbol_terms, lexemes = excluded.lexemes;
+    files = excluded.files, words = excluded.words, symbol_terms = excluded.symbol_terms, lexemes = excluded.lexemes
+WHERE $3;

@@ -13,6 +13,7 @@ from cortex_memory.daemon.postgres import archive, migrate
 from cortex_memory.daemon.postgres.pool import connect
 from cortex_memory.daemon.search import candidates, indexing, nearest, pipeline
 from cortex_memory.protocol.curation import PurgeIn
+from cortex_memory.protocol.errors import CortexError
 from tests.daemons import Daemon, settle
 from tests.servers import fetch_value, wait_until
 
@@ -105,6 +106,51 @@ def test_an_earlier_store_answers_while_it_is_filled_and_says_so(dsn, tmp_path, 
         assert "The car broke" not in daemon.embedder.seen  # its vector was kept
 
 
+def test_a_memory_that_is_used_before_the_filling_reaches_it_keeps_its_meaning(dsn, tmp_path, monkeypatch):
+    with Daemon(dsn, tmp_path) as daemon, daemon.client("p") as cortex:
+        car = cortex.write("knowledge", title="The car broke", at="2001-01-01")
+        cortex.write("knowledge", title="Mind the gap", paths=["lib/old.c"], at="2001-01-01")
+        commits(cortex, 10)
+        settle(cortex)
+    on(dsn, lambda db: db.execute(DOWNGRADE))
+
+    may_fill, fill = asyncio.Event(), indexing._fill
+
+    async def when_allowed(*arguments):
+        await may_fill.wait()
+        await fill(*arguments)
+
+    async def allow():
+        may_fill.set()
+
+    async def search_under_the_write_lock(db):
+        async with db.transaction():
+            await db.execute("SELECT FROM projects FOR NO KEY UPDATE")
+            return titles(cortex, "", paths=["lib/old.c"])
+
+    monkeypatch.setattr(indexing, "_fill", when_allowed)
+    monkeypatch.setattr(indexing, "FILLED_FOR_A_SEARCH", 2)
+    with Daemon(dsn, tmp_path) as daemon, daemon.client("p") as cortex:
+        assert on(dsn, search_under_the_write_lock) == ["Mind the gap"]
+        cortex.act("pin", car.id, pinned=True)
+        daemon.run(allow())
+        settle(cortex)
+        assert titles(cortex, "automobile")[0] == "The car broke"
+
+
+def test_a_migration_gives_up_on_a_table_that_is_held(dsn, monkeypatch):
+    async def migrate_beside_a_reader(reader):
+        await migrate.migrate(reader)
+        await reader.execute(DOWNGRADE)
+        async with reader.transaction(), connect(dsn) as db:
+            await reader.execute("SELECT FROM passages")
+            await migrate.migrate(db)
+
+    monkeypatch.setattr(migrate, "TABLE_WAIT", "100ms")
+    with pytest.raises(CortexError, match="another session holds its tables"):
+        on(dsn, migrate_beside_a_reader)
+
+
 @pytest.mark.parametrize("analysed", [0, 5, 600])
 def test_a_project_that_the_statistics_have_not_seen_is_not_read_over_and_over(dsn, tmp_path, analysed):
     def rows_read():
@@ -149,6 +195,33 @@ def test_common_terms_and_files_are_found_within_the_bounds(daemon, cortex, monk
         assert titles(cortex, "penguin")[0] == "penguin 300"
         assert titles(cortex, "", paths=["CHANGES"])[0] == "penguin 300"
         assert titles(cortex, "walrus", until="2020-01-03")[0] == "walrus 47"
+
+
+def test_a_common_term_tells_the_holders_of_a_rare_one_apart(daemon, cortex, monkeypatch):
+    for name, value in {"ROWS_FOR_TERMS": 60, "NEWEST": 10, "PER_SOURCE": 10}.items():
+        monkeypatch.setattr(candidates, name, value)
+    commits(cortex, 1, what="walrus meets narwhal at the northern coast")
+    commits(cortex, 40, start=1, what="walrus {n}")
+    commits(cortex, 70, start=41, what="narwhal {n}")
+    commits(cortex, 200, start=111, what="penguin {n}")
+    settle(cortex)
+    with monkeypatch.context() as patch:
+        patch.setattr(daemon.embedder, "down", True)
+        assert "walrus meets narwhal at the northern coast" in titles(cortex, "walrus narwhal")
+
+
+@pytest.mark.parametrize("filters", [{}, {"kinds": ["knowledge"]}])
+def test_a_long_memory_takes_one_place_among_the_nearest(cortex, filters):
+    cortex.write("knowledge", title="Manual", body="\n\n".join(["car " * 190] * 70))
+    cortex.write("knowledge", title="The car broke down today")
+    settle(cortex)
+    assert set(titles(cortex, "automobile", **filters)) == {"Manual", "The car broke down today"}
+
+
+def test_the_meaning_of_a_late_passage_counts(cortex):
+    cortex.write("knowledge", title="Diary", body="\n\n".join(["walrus " * 110] * 60 + ["car " * 190]))
+    settle(cortex)
+    assert cortex.search("automobile").hits[0].confidence != "weak"
 
 
 def test_a_large_project_gets_an_ivfflat_index_of_its_own(dsn, tmp_path, monkeypatch):
