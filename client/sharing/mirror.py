@@ -196,9 +196,13 @@ def _packed(lines: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _outlives(line: bytes, purged: Collection[str]) -> bool:
-    """Whether a line stays in the ref when these memories are purged. The new lines bring their purges."""
+    """Whether a line stays in the ref when these memories are purged.
+
+    A teammate's own purge of one stays, or each of the two would rewrite the ref to bring theirs back.
+    """
     try:
-        memory = json.loads(line)["memory"]
+        record = json.loads(line)
+        memory = record["memory"]
     except (ValueError, KeyError, TypeError, RecursionError):
         return False
-    return isinstance(memory, str) and memory not in purged
+    return isinstance(memory, str) and (memory not in purged or record.get("type") == "purge")

@@ -32,7 +32,14 @@ jobs:
             exit 0
           fi
           cortex sync
+          if ! cortex status --json | grep '"has_ref": true' > /dev/null; then
+            echo "The shared memories could not be fetched, so no rule can be checked."
+            exit 1
+          fi
           cortex review "$BASE..$HEAD" >> "$GITHUB_STEP_SUMMARY"
           git checkout --quiet --detach "$HEAD"
-          git checkout --quiet "$BASE" -- .cortex.yml
+          rm -f .cortex.yml
+          if [ -n "$(git ls-tree "$BASE" .cortex.yml)" ]; then
+            git checkout --quiet "$BASE" -- .cortex.yml
+          fi
           cortex check --base "$BASE" --strict

@@ -39,8 +39,24 @@ class _Plan:
     def has_new_words(self) -> bool:
         return not self.local or self.local.words != self.words.id
 
+    @property
+    def stays_here(self) -> bool:
+        """It was forgotten before it was sent, so no other clone knows what it leads to."""
+        is_unsent = self.history.unsent.issuperset(self.history.parts[WORDS])
+        return is_unsent and bool(self.history.value("forgotten")) and not self.words.is_imported
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether its new words are about other lines or symbols."""
+        earlier = self.history.parts[WORDS].get(self.local.words or b"") if self.local else None
+        return earlier is not None and _places(earlier) != _places(self.words)
+
     def set(self, **values: Any) -> None:
         self.after = self.after.model_copy(update=values)
+
+
+def _places(words: Record) -> set[str]:
+    return {anchor.value for anchor in words.draft.anchors if anchor.type in ("lines", "symbol")}
 
 
 async def apply_records(write: Write, ids: Collection[str], new: Collection[bytes]) -> list[str]:
@@ -68,7 +84,10 @@ async def apply_records(write: Write, ids: Collection[str], new: Collection[byte
     relinked = await _link(write, plans)
     if clashes:
         await links.relate_strangers(write, "contradicts", clashes)
-    await offers.update(write, [(plan.history, plan.before, plan.after) for plan in plans.values()], new)
+    moved = {id for id, plan in plans.items() if plan.after.kind != "change" and plan.has_moved}
+    await offers.update(
+        write, [(plan.history, plan.before, plan.after) for plan in plans.values()], new, moved
+    )
 
     synced = await capture.load(write, list({*plans, *relinked}))
     for local in synced:
@@ -159,7 +178,7 @@ def _break_circles(plans: Mapping[str, _Plan]) -> None:
         while id and id in plans and id not in visited:
             visited.add(id)
             path.append(id)
-            id = plans[id].after.superseded_by
+            id = None if plans[id].stays_here else plans[id].after.superseded_by
         if id in path:
             newest = max(path[path.index(id) :], key=lambda member: (plans[member].after.at, member))
             plans[newest].set(superseded_by=None)

@@ -121,10 +121,8 @@ def _changed_parts(local: Local, history: History) -> list[Part]:
 
 def _unsent_draft(history: History, part: Part) -> Record | None:
     """The record that a new one takes the place of, so that what was corrected before a sync never leaves."""
-    ends = history.last_of_their_line(part)
-    if len(ends) == 1 and ends[0].id in history.unsent:
-        return ends[0]
-    return None
+    winner = history.winner(part)
+    return winner if winner and winner.id in history.unsent else None
 
 
 def _record(write: Write, local: Local, part: Part, history: History, sender: Sender) -> Record:

@@ -134,13 +134,15 @@ async def receive(services: Services, project: str, caller: str, ask: ArrivalsIn
 
     async with writing(services, project, actor) as write:
         db, project_id = write.db, write.project.id
-        await capture(write, ask.sender)  # first, or an arrival would overwrite an edit that has no record
         await db.execute(SQL["begin"], project_id)
         if ask.anew:
             await db.execute(SQL["start_anew"], project_id)
         others = [record for record in arrivals if record.type != "purge"]
         alive = await _without_purged(write, others)
         own = {row["id"] for row in await db.fetch(SQL["seen"], project_id, [r.id for r in alive + purges])}
+        # Only now, or an edit made during the push would take the pushed record for a draft, and replace it.
+        # And no later, or an arrival would overwrite an edit that has no record.
+        await capture(write, ask.sender)
         new = [record for record in alive if record.id in unknown]
         await _drop_repeats(write, new)
         await ledger.add(write, new, in_ref=True)
@@ -171,10 +173,16 @@ async def _without_purged(write: Write, arrivals: Sequence[Record]) -> list[Reco
     db, project_id = write.db, write.project.id
     ids = list({record.memory for record in arrivals})
     purged = {row["memory_id"] for row in await db.fetch(ledger.SQL["purged"], project_id, ids)}
-    purged |= await tombstones.purged_ids(write, ids)
+    purged_here = await tombstones.purged_ids(write, ids)
+    for words in (record for record in arrivals if record.part == WORDS):
+        # A commit has one id in every clone. Whoever purged it unshared never saw a teammate's reasons.
+        are_reasons = words.value["kind"] == "change" and not words.is_imported
+        if words.memory in purged_here and not are_reasons:
+            purged.add(words.memory)
     await ledger.bury(write, list(purged))
     await ledger.order_purge(write, purged)
-    return [record for record in arrivals if record.memory not in purged]
+    left_out = purged | purged_here
+    return [record for record in arrivals if record.memory not in left_out]
 
 
 async def _drop_repeats(write: Write, new: Sequence[Record]) -> None:

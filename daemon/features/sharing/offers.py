@@ -23,15 +23,21 @@ SQL = load_queries(__name__)
 
 
 async def update(
-    write: Write, memories: Sequence[tuple[History, Memory | None, Memory]], new: Collection[bytes]
+    write: Write,
+    memories: Sequence[tuple[History, Memory | None, Memory]],
+    new: Collection[bytes],
+    moved: Collection[str],
 ) -> None:
-    """For memories whose records were just applied, each as it was before and as it is now."""
+    """For memories whose records were just applied, each as it was before and as it is now.
+
+    `moved` are those that are now about other lines or symbols.
+    """
     opened: list[tuple[str, str, str, datetime]] = []  # these wait, whatever was decided earlier
     edits: list[tuple[str, str, str, datetime, bool]] = []
     withdrawn = []
     for history, before, after in memories:
         words, pin = history.ranked(WORDS)[-1], history.winner(("pinned", ""))
-        if _enforces(after) and _enforces(after) != _enforces(before):
+        if _enforces(after) and (_enforces(after) != _enforces(before) or after.id in moved):
             opened.append((after.id, "rule", words.by, words.at))
         if before and before.pinned and not after.pinned:
             opened.append((after.id, "pin", words.by, words.at))

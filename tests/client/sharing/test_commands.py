@@ -185,23 +185,27 @@ def test_the_ci_recipe_fails_only_on_what_the_base_enforces(team, ann):
     workflow = yaml.safe_load((Path(__file__).parents[3] / "docs/recipes/cortex-check.yml").read_text())
     summary = team.folder / "summary.md"
 
-    def job(base):
+    def job(base, is_checked=True):
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         given = {"BASE": base, "HEAD": head, "GITHUB_STEP_SUMMARY": str(summary), "PATH": path}
         command = ["bash", "-eo", "pipefail", "-c", workflow["jobs"]["check"]["steps"][-1]["run"]]
         env = os.environ | runner.env | given
         done = subprocess.run(command, cwd=runner.repo.path, env=env, capture_output=True, text=True)
         runner.repo.git("reset", "-q", "--hard")
-        assert ("breaks-rule" in done.stdout) == (base != unmarked), done.stderr
+        assert ("breaks-rule" in done.stdout) == is_checked, done.stderr
         return done.returncode
 
     tip = team.git("rev-parse", DEFAULT_REF)
-    assert (job(unmarked), job(lenient), job(strict)) == (0, 0, 1)
+    assert (job(unmarked, is_checked=False), job(lenient), job(strict)) == (0, 0, 1)
     assert "No pickle" in summary.read_text()
     assert team.git("rev-parse", DEFAULT_REF) == tip
 
     ann.cortex.act("forget", rule.id)
     assert "but no rule" in " ".join(operations.check(ann.workspace, base=strict).notices)
+
+    team.git("update-ref", "-d", DEFAULT_REF)
+    runner.cortex.delete_project()
+    assert job(lenient, is_checked=False) == 1
 
 
 def test_export_into_keeps_one_short_block_that_is_never_imported(ann, bob):

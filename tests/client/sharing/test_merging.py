@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from cortex_memory.client import operations
+from cortex_memory.client.sharing.mirror import Mirror
 from cortex_memory.protocol.errors import Conflict, Invalid, NotFound
 from cortex_memory.protocol.sharing import DEFAULT_REF, Sender
 
@@ -160,6 +161,82 @@ def test_a_memory_is_retired_everywhere_though_its_successor_never_travels(team,
     assert "Secret" not in team.published()
 
 
+def test_a_circle_through_a_memory_that_never_leaves_is_no_circle(ann, bob):
+    first = ann.note("First").id
+    settle(ann, bob)
+    hidden = ann.note("Hidden", supersedes=first).id
+    ann.cortex.act("forget", hidden)
+    newest = bob.note("Newest").id
+    bob.sync()
+    ann.sync()
+    bob.cortex.act("supersede", newest, by=first)
+    ann.cortex.act("supersede", hidden, by=newest)
+    settle(ann, bob)
+    assert [person.cortex.memory(newest).superseded_by for person in (ann, bob)] == [first, first]
+
+
+def test_an_edit_during_the_push_follows_what_was_pushed(ann, bob, monkeypatch):
+    id, push = ann.note("Timeout", body="10 s").id, Mirror.push
+
+    def push_and_edit(*arguments, **options):
+        push(*arguments, **options)
+        ann.edit(id, body="11 s")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Mirror, "push", push_and_edit)
+        ann.sync()
+    settle(ann, bob)
+    assert (bob.cortex.memory(id).body, ann.offers(), bob.offers()) == ("11 s", {}, {})
+
+
+def test_two_purges_of_one_memory_come_to_rest(team, ann, bob):
+    leak = ann.note("Vault", body="tangerine-42 opens it").id
+    settle(ann, bob)
+    for person in (ann, bob):
+        operations.purge(person.cortex, ids=[leak])
+    settle(ann, bob)
+    tip = team.git("rev-parse", DEFAULT_REF)
+    settle(ann, bob)
+    assert team.git("rev-parse", DEFAULT_REF) == tip
+    assert "tangerine" not in team.published()
+
+
+def test_purging_an_unshared_commit_takes_nobody_elses_reasons(ann, bob):
+    sha = ann.repo.commit("Add the configuration", {"config.py": "X = 1\n"})
+    ann.repo.git("push", "-q")
+    bob.repo.git("pull", "-q")
+    operations.sync(bob.workspace)
+    [id] = operations.purge(bob.cortex, ids=[sha]).ids
+    operations.register_change(ann.workspace, why="Written later")
+    settle(ann, bob)
+    assert ann.cortex.memory(id).body == "Written later"
+    with pytest.raises(NotFound):
+        bob.cortex.memory(id)
+
+
+def test_a_slip_is_not_sent_although_the_memory_once_had_a_conflict(team, ann, bob):
+    id = ann.note("Timeout", body="10 s").id
+    settle(ann, bob)
+    ann.edit(id, body="20 s")
+    bob.edit(id, body="30 s")
+    settle(ann, bob)
+    ann.edit(id, body="A slip")
+    ann.cortex.outgoing(Sender(name="Ann"))  # as when a push is refused
+    ann.edit(id, body="40 s")
+    ann.sync()
+    assert "40 s" in team.published() and "A slip" not in team.published()
+
+
+def test_a_rule_that_a_teammate_widens_must_be_accepted_again(ann, bob):
+    rule = {"key": "pickle", "forbid": ["pickle.loads"]}
+    id = ann.note("No pickle", "decision", paths=["pay.py:1-2"], **rule).id
+    settle(ann, bob)
+    bob.cortex.decide(id, "accept")
+    ann.note("No pickle", "decision", paths=["pay.py"], body="In the whole file", **rule)
+    settle(ann, bob)
+    assert list(bob.offers()) == [f"{id}/rule"]
+
+
 def test_a_project_that_came_from_an_export_sends_nothing_twice(team, ann, bob):
     ann.note("Timeout", key="timeout")
     ann.sync()
@@ -233,7 +310,9 @@ def test_three_clones_converge_however_they_sync(team, seed):
     assert_same(state(people[1]), agreed)
     assert_same(state(people[2]), agreed)
     assert purged.isdisjoint(agreed[0])
+    tip = team.git("rev-parse", DEFAULT_REF)
     assert [person.sync().sent for person in people] == [0, 0, 0]
+    assert team.git("rev-parse", DEFAULT_REF) == tip
 
     # A newcomer who is given the records one by one, shuffled and some of them twice, ends up there too.
     files = team.git("ls-tree", "-r", "--object-only", DEFAULT_REF).split()
