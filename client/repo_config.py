@@ -67,7 +67,7 @@ def read_options(saved: bytes, file: str, example: str) -> dict[str, Any]:
     try:
         # The base loader keeps `project: 1.10` and `project: no` as they were typed.
         found = yaml.load(saved, yaml.BaseLoader) or {}
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else " in UTF-8"
         if "alias" in str(getattr(error, "context", "")):

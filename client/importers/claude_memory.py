@@ -65,7 +65,8 @@ def _about(header: str) -> dict[str, str]:
     for match in re.finditer(r"(?im)^( *+)(name|description|type) *+:(.*(?:\n\1 .*)*)", header):
         value = match[3].strip()
         if value.startswith(('"', "'", ">", "|")):
-            with suppress(yaml.YAMLError):
+            # PyYAML raises the others for an escape such as \UFFFFFFFF, and for deep nesting.
+            with suppress(yaml.YAMLError, ValueError, OverflowError, RecursionError):
                 value = str(yaml.load(value, yaml.BaseLoader))
         found[match[2].lower()] = value.strip()
     return found

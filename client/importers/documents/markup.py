@@ -47,7 +47,7 @@ def front_matter(source: str) -> tuple[dict[str, str], str]:
     try:
         # The base loader keeps `0009` and `2024-03-05` as they were typed.
         fields = tomllib.loads(found[2]) if found[1] == "+++" else yaml.load(found[2], yaml.BaseLoader)
-    except (ValueError, yaml.YAMLError, RecursionError):
+    except (ValueError, OverflowError, yaml.YAMLError, RecursionError):
         # Cursor itself writes `globs: **/*.py`, which is not YAML.
         fields = {name: value.strip("\"' ") for name, value in _FRONT_LINE.findall(found[2])}
     if not isinstance(fields, dict):
