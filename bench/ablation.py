@@ -1,6 +1,6 @@
 """Replays recall suites through the real write path, jobs and ranking, and scores each signal's gain.
 
-usage: uv run python -m bench.ablation SUITE_FOLDER [--notes FILE] [--vectors FILE]
+usage: uv run python -m bench.ablation SUITE_FOLDER [--notes FILE] [--curl CLONE] [--vectors FILE]
            [--rerank MODEL] [--plot FILE.svg]
 
 A suite is a `.jsonl.gz` of `{project, store}` (a body for /import) and `{project, ask, gold}` (a body for
@@ -8,6 +8,8 @@ A suite is a `.jsonl.gz` of `{project, store}` (a body for /import) and `{projec
 
 --notes replays follow-ups once more, as imported commits among 500 unrelated decisions that agents wrote.
 FILE is a `.jsonl.gz` of `{title, body}`.
+
+--curl replays follow-ups once more, with the footprints of its commits, as `cortex init` would send them.
 """
 
 import argparse
@@ -25,13 +27,17 @@ from unittest.mock import patch
 
 import numpy as np
 
+from cortex_memory.client.guard.commits import read_footprints
 from cortex_memory.daemon.app import handlers, open_services
+from cortex_memory.daemon.features.guard import history
 from cortex_memory.daemon.features.transfer.importing import import_lines
 from cortex_memory.daemon.models.embedders import open_embedder
 from cortex_memory.daemon.search import fitting, questions, ranking
 from cortex_memory.daemon.search.pipeline import measure, search
 from cortex_memory.daemon.store import jobs, projects
+from cortex_memory.daemon.store.write import writing
 from cortex_memory.home.settings import load_settings
+from cortex_memory.protocol.guard import FootprintsIn
 from cortex_memory.protocol.search import SearchIn
 from tests import servers
 from tests.daemons import database
@@ -101,11 +107,23 @@ def among_notes(rows, records):
             yield row | {"project": project}
 
 
+def with_diffs(rows, clone):
+    """The same suite in another project. Footprints count only for memories, so they may all come first."""
+    project = f"{rows[0]['project']}-diffs"
+    shas = [row["store"]["sha"] for row in rows if "store" in row]
+    yield {"project": project, "footprints": list(read_footprints(clone, shas))}
+    for row in rows:
+        yield row | {"project": project}
+
+
 async def replay(services, suite, rows):
     unsent, ranks, millis = defaultdict(list), defaultdict(list), defaultdict(list)
     for row in rows:
         name = row["project"]
-        if "store" in row:
+        if "footprints" in row:
+            async with writing(services, name, "bench") as write:
+                await history.store(write, FootprintsIn(commits=row["footprints"]))
+        elif "store" in row:
             unsent[name].append(row["store"])
         elif row["gold"] and not row.get("kept_only"):
             if name in unsent:
@@ -193,12 +211,15 @@ def suites(arguments):
             yield name, rows
         if name == "follow-ups" and arguments.notes:
             yield f"{name} among notes", among_notes(rows, rows_of(arguments.notes))
+        if name == "follow-ups" and arguments.curl:
+            yield f"{name} with diffs", with_diffs(rows, arguments.curl)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--notes", type=Path)
+    parser.add_argument("--curl", type=Path)
     parser.add_argument("--vectors", help="keep one model's vectors in this file, to make later runs quick")
     parser.add_argument("--rerank", help="also score with this cross-encoder")
     parser.add_argument("--plot", type=Path)

@@ -33,6 +33,7 @@ class FootprintIn(Numeric):
     added: Numbers
     removed: Numbers
     layout: Numbers
+    identifiers: Numbers = []
 
 
 class CommitIn(Numeric):

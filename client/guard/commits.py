@@ -11,7 +11,7 @@ from cortex_memory.client.git.head import GitFiles
 from cortex_memory.client.git.patches import unquote
 from cortex_memory.client.git.runner import raw_records, stream
 from cortex_memory.client.guard.files import is_code, is_guarded, sort_of
-from cortex_memory.client.guard.footprints import FIX_LINES, FileDiff, hunks_by_file
+from cortex_memory.client.guard.footprints import FIX_LINES, FileDiff, hunks_by_file, identifiers_in
 from cortex_memory.client.guard.hunks import packed
 from cortex_memory.protocol.limits import NAME_BYTES, size
 
@@ -74,7 +74,12 @@ def _footprints(message: str, patch: bytes) -> dict[str, Any]:
     # A fix is as large as its code, whatever data or settings came with it.
     code = {path: lines for path, lines in sizes.items() if sort_of(path) == "code"} or sizes
     footprints = [
-        {"path": path, "role": _role(message, diffs[path], code if path in code else sizes), **packed(hunks)}
+        {
+            "path": path,
+            "role": _role(message, diffs[path], code if path in code else sizes),
+            "identifiers": identifiers_in(diffs[path]),
+            **packed(hunks),
+        }
         for path, hunks in by_file.items()
     ]
     return {"lines": sum(code.values()), "footprints": footprints}

@@ -6,8 +6,8 @@ Spacing, comments, wrapping and moves are no change. No line that holds a secret
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
 
 from cortex_memory.client.guard.files import is_guarded, sort_of
 from cortex_memory.client.guard.fingerprints import (
@@ -19,22 +19,31 @@ from cortex_memory.client.guard.fingerprints import (
     unwrapped,
 )
 from cortex_memory.client.guard.hunks import CONTEXT, Hunk
+from cortex_memory.protocol.identifiers import identifiers, number
 from cortex_memory.protocol.redaction import redact
 from cortex_memory.protocol.redaction.files import holds_secrets
 
 FIX_LINES = 40  # a commit that changes more lines of code than this is no single fix
 _MOST_LINES = 300  # of one file; the rest of a larger change is left out
+_MOST_IDENTIFIERS = 300  # of one file too
 _MOST_FILES = 200
 _WRAPPED_LINES = 12  # that a formatter may join into one statement
 _MOST_TOKENS = 60  # of one line, so that its mask fits a bigint
 _HUNK_HEADER = re.compile(rb"\n@@ .*")
 _SIGN = re.compile(rb"\n[ +-]")
+_CHANGED_OR_HEADER = re.compile(rb"\n(?:[+-]|(?=@@ ))(.*)")
 
 
-class FileDiff(NamedTuple):
-    path: str
-    status: str  # "new", "deleted" or ""
-    text: bytes  # from the line break before the first `@@`
+class FileDiff:
+    def __init__(self, path: str, status: str, text: bytes) -> None:
+        self.path = path
+        self.status = status  # "new", "deleted" or ""
+        self.text = text  # from the line break before the first `@@`
+
+    @cached_property
+    def secret(self) -> set[bytes]:
+        """The lines that hold a secret, without their signs."""
+        return secret_lines(_SIGN.sub(b"\n", self.text))
 
 
 # The byte that a diff puts first, the line squeezed, and the line without its comment.
@@ -54,9 +63,14 @@ def hunks_by_file(diffs: list[FileDiff]) -> dict[str, list[Hunk]]:
     return {path: hunks for path, hunks in found.items() if hunks}
 
 
+def identifiers_in(diff: FileDiff) -> list[int]:
+    """Those of the changed lines, and of the `@@` lines, where git names the function around each change."""
+    lines = [line for line in _CHANGED_OR_HEADER.findall(diff.text) if line not in diff.secret]
+    return list(map(number, identifiers(b"\n".join(lines).decode("latin-1"))[:_MOST_IDENTIFIERS]))
+
+
 def _hunks(diff: FileDiff, is_sweep: bool) -> list[Hunk]:
-    secret = secret_lines(_SIGN.sub(b"\n", diff.text))
-    excerpts = [_lines(diff.path, part, secret) for part in _HUNK_HEADER.split(diff.text)[1:]]
+    excerpts = [_lines(diff.path, part, diff.secret) for part in _HUNK_HEADER.split(diff.text)[1:]]
     moved = _moved([line for lines in excerpts for line in lines])
     hunks: list[Hunk] = []
     room = _MOST_LINES

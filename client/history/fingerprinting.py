@@ -105,7 +105,9 @@ def _batches(root: Path, shas: Sequence[str]) -> Iterator[list[dict[str, Any]]]:
     for commit in read_footprints(root, shas):
         batch.append(commit)
         for footprint in commit["footprints"]:
-            numbers += 20 + len(footprint["added"]) + len(footprint["removed"]) + len(footprint["layout"])
+            numbers += 20 + sum(
+                len(footprint[part]) for part in ("added", "removed", "layout", "identifiers")
+            )
         if numbers > _BATCH_NUMBERS or len(batch) == _BATCH_COMMITS:
             yield batch
             batch, numbers = [], 0

@@ -16,6 +16,7 @@ from cortex_memory.daemon.search.keywords import rarity
 from cortex_memory.daemon.search.questions import LATEST, Question, Scope
 from cortex_memory.daemon.search.signals import Candidate, Holders, Meaning
 from cortex_memory.daemon.store.index_rows import any_of
+from cortex_memory.protocol import identifiers
 
 SQL = load_queries(__name__)
 ROWS_FOR_TERMS = 3000
@@ -183,7 +184,8 @@ async def fetch(
     files = [any_of(view.project_id, lexemes) for lexemes in question.files]
     model, vector, centre = (meaning.model, meaning.vector, meaning.centre) if meaning else (None, None, None)
     asked = (ids, files, question.terms, model, vector, centre, [near.get(id) for id in ids])
-    rows = await db.fetch(SQL["fetch"], *view.arguments, *asked)
+    numbers = list(map(identifiers.number, question.identifiers))
+    rows = await db.fetch(SQL["fetch"], *view.arguments, *asked, question.identifiers, numbers)
     found = [Candidate._make([*row, cites.get(row["id"], ())]) for row in rows]
     # In a small project every memory is among the nearest, even one with nothing in common with the query.
     return [each for each in found if each.id in wanted or max(filter(None, each.cosines), default=0) > 0]

@@ -104,9 +104,25 @@ GROUP BY m.id;
 -- name: fetch
 -- The fields of a `Candidate`. $8 has a tsquery for each file in question, and $9 the terms. Past a long
 -- memory's first passages, only those that hold a term are read, and the nearest, whose position is in $13.
--- $10 to $12 are the `Meaning`.
+-- $10 to $12 are the `Meaning`. $14 has the query's identifiers, and $15 their numbers.
+WITH identifier AS MATERIALIZED (
+    SELECT number, format('''%s:%s''', $1::integer, stems(word))::tsquery AS query
+    FROM unnest($14::text[], $15::bigint[]) AS given (word, number)
+)
 SELECT r.memory_id AS id, date_part('epoch', r.at), r.state, r.kind, r.origin, r.files,
     ARRAY(SELECT r.lexemes @@ file FROM unnest($8::text[]::tsquery[]) AS file),
+    CASE
+        WHEN cardinality($15) = 0 OR r.kind = 'episode' THEN '{}'
+        WHEN r.kind <> 'change' THEN ARRAY(SELECT number FROM identifier WHERE r.lexemes @@ query)
+        ELSE ARRAY(
+            SELECT number FROM (
+                SELECT identifiers FROM footprints WHERE project_id = $1
+                    AND sha = (SELECT key FROM memories WHERE project_id = $1 AND id = r.memory_id LIMIT 1)
+                OFFSET 0
+            ) files, identifier
+            WHERE number = ANY(identifiers)
+        )
+    END,
     heading.title_terms, heading.anchor_terms || ' ' || r.symbol_terms, p.*
 FROM unnest($7::text[], $13::integer[]) AS asked (id, nearest),
 LATERAL (SELECT * FROM index_rows WHERE project_id = $1 AND memory_id = asked.id LIMIT 1) r,

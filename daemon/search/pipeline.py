@@ -29,6 +29,7 @@ from cortex_memory.daemon.store.projects import Project
 from cortex_memory.daemon.store.services import Services
 from cortex_memory.daemon.text import dates
 from cortex_memory.daemon.text.words import shas, words
+from cortex_memory.protocol.identifiers import identifiers
 from cortex_memory.protocol.memories import Rival
 from cortex_memory.protocol.search import SearchIn, SearchOut
 from cortex_memory.protocol.teams import ProjectHit, ProjectHits
@@ -146,6 +147,7 @@ async def _question(db: Db, project: Project, query: SearchIn, known: Record) ->
         scope=questions.scope(query, renames),
         terms=questions.rarest(terms, counts),
         files=[lexemes for lexemes in files if lexemes],
+        identifiers=identifiers(query.query)[: questions.MOST_IDENTIFIERS],
         counts=counts,
         period=dates.period(query.query, now),
         named=named,

@@ -14,6 +14,7 @@ from cortex_memory.protocol.memories import branches_meant, every_spelling
 from cortex_memory.protocol.search import SearchIn
 
 MOST_TERMS = 48
+MOST_IDENTIFIERS = 20
 MOST_PATHS = 100
 MOST_NAMED_PATHS = 10
 DEEPEST_FOLDER = 20
@@ -56,6 +57,7 @@ class Question:
     terms: Sequence[str]
     files: Sequence[Sequence[str]]
     """For each file or folder in question, the lexemes that stand for it."""
+    identifiers: Sequence[str] = ()
     counts: Counts = field(default_factory=dict)
     period: tuple[datetime, datetime] | None = None
     named: Sequence[str] = ()

@@ -17,6 +17,7 @@ DEFAULT_WEIGHTS: Weights = {
     "keywords": 2.6,
     "title": 1.0,
     "anchors": 1.0,
+    "identifiers": 4.0,
     "nearness": 3.2,
     "first_use": 1.3,
     "vectors": 3.2,

@@ -1,5 +1,6 @@
 """Measures each candidate by every signal. Pure: time is an argument. docs/ranking.md lists the signals."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,6 +18,8 @@ ASIDE_PASSAGE = 0.4
 """What an assistant's turn counts for: a word in it, and the turn as a memory's best passage."""
 RARE = 100
 """A term is rare if at most this many memories hold it."""
+TELLING = 5.0
+"""The weight of an identifier that one candidate in 150 has. Commoner ones cannot earn the full signal."""
 
 
 class Candidate(NamedTuple):
@@ -28,6 +31,8 @@ class Candidate(NamedTuple):
     files: int
     is_about: Sequence[bool]
     """For each file in question."""
+    identifiers: Sequence[int]
+    """Those of the query that are in a commit's diff, or in a note's text."""
     title_terms: str
     anchor_terms: str
     # These five have an element for each passage.
@@ -137,6 +142,7 @@ def measure(
         "keywords": keywords,
         "title": _lifted(bm25(titles.counts, titles.lengths, passage_rarities)),
         "anchors": _lifted(bm25(in_anchors, anchors.lengths, rarities)),
+        "identifiers": _by_identifiers(candidates),
         "nearness": nearness(passages.words, passages.owners, passages.asides, shares),
         "first_use": _scaled(first_use),
         "vectors": closeness,
@@ -216,6 +222,17 @@ def _by_place(candidates: Sequence[Candidate], lists: Sequence[Sequence[str]], w
             if id in credit:
                 credit[id] += weight / place**0.7
     return np.array(list(credit.values()))
+
+
+def _by_identifiers(candidates: Sequence[Candidate]) -> Floats:
+    """Credit for having changed code that the query names. Rare names count more.
+
+    A note that gives such a name gets the same, so that it does not fall behind those commits.
+    """
+    changed = Counter(name for each in candidates if each.kind == "change" for name in set(each.identifiers))
+    weights = {name: np.log1p(len(candidates) / commits) for name, commits in changed.items()}
+    credit = np.array([sum(weights.get(name, 0.0) for name in set(each.identifiers)) for each in candidates])
+    return credit / max(float(sum(weights.values())), TELLING)
 
 
 def _cited(candidates: Sequence[Candidate], blend: Floats) -> Floats:

@@ -6,10 +6,11 @@ LATERAL (SELECT sha, whole FROM fingerprinted WHERE project_id = $1 AND sha = as
 WITH commits AS (
     INSERT INTO fingerprinted (project_id, sha) SELECT $1, unnest($3::text[]) ON CONFLICT DO NOTHING
 )
-INSERT INTO footprints (project_id, sha, path, at, role, lines, added, removed, layout)
-SELECT $1, sha, path, to_timestamp(time), role, lines, added, removed, layout
+INSERT INTO footprints (project_id, sha, path, at, role, lines, added, removed, layout, identifiers)
+SELECT $1, sha, path, to_timestamp(time), role, lines, added, removed, layout, identifiers
 FROM jsonb_to_recordset($2) AS given (
-    sha text, path text, time bigint, role text, lines integer, added bigint[], removed bigint[], layout bigint[]
+    sha text, path text, time bigint, role text, lines integer, added bigint[], removed bigint[], layout bigint[],
+    identifiers bigint[]
 )
 ON CONFLICT DO NOTHING;
 

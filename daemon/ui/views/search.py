@@ -31,6 +31,7 @@ REASONS = (
         ["vectors", "rewording", "rerank"],
     ),
     ("first to say it", "It is among the first memories with your rarer words.", ["first_use"]),
+    ("code", "It changed, or speaks of, a function or variable that you named.", ["identifiers"]),
     ("files", "It is about a file that you named.", ["paths", "history"]),
     ("cited", "Another good match cites, follows or reverts it.", ["links"]),
     ("date", "It lies in the period that you named.", ["dates"]),
