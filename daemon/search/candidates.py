@@ -26,7 +26,9 @@ ENTRIES_FOR_PAIRS = 200_000
 """Of the index. Passing over one costs far less than reading a row."""
 NEWEST = 300
 FEW_TERMS = 8
-PER_SOURCE = 60
+LARGE = 50_000
+"""Memories. In a smaller project a long query has rare terms enough, and reading more finds no more."""
+PER_SOURCE = 40
 MOST_COUNTED = 5000
 """A filter that leaves more memories than this is taken to leave them all."""
 CITING = 30
@@ -118,7 +120,10 @@ def _probes(view: View, sought: Sequence[Sequence[str]], counts: Sequence[float]
     # The index applies facets itself, so they spare rows. A range of time does not.
     share = view.visible / max(view.memories, 1) if view.scope.facets else 1
     costs = [share * count for count in counts]
-    allowed = [*_allowances(costs[:terms], ROWS_FOR_TERMS), *_allowances(costs[terms:], ROWS_FOR_FILES)]
+    rows_for_terms, entries_for_pairs = ROWS_FOR_TERMS, ENTRIES_FOR_PAIRS
+    if terms > FEW_TERMS and view.memories < LARGE:
+        rows_for_terms, entries_for_pairs = rows_for_terms // 2, entries_for_pairs // 5
+    allowed = [*_allowances(costs[:terms], rows_for_terms), *_allowances(costs[terms:], ROWS_FOR_FILES)]
     probes = []
     for number, lexemes in enumerate(sought):
         is_file = number >= terms
@@ -143,7 +148,7 @@ def _probes(view: View, sought: Sequence[Sequence[str]], counts: Sequence[float]
     # Pairs of the rarest come first: 1 and 2, then 1 and 3, 2 and 3, 1 and 4.
     for first, second in sorted(combinations(common, 2), key=lambda pair: counts[pair[1]]):
         entries += counts[first] + counts[second] + 20 * ROWS_FOR_A_PAIR
-        if entries > ENTRIES_FOR_PAIRS:
+        if entries > entries_for_pairs:
             break
         one, other = probes[first], probes[second]
         weight = one.weight + other.weight

@@ -115,12 +115,9 @@ SELECT r.memory_id AS id, date_part('epoch', r.at), r.state, r.kind, r.origin, r
         WHEN cardinality($15) = 0 OR r.kind = 'episode' THEN '{}'
         WHEN r.kind <> 'change' THEN ARRAY(SELECT number FROM identifier WHERE r.lexemes @@ query)
         ELSE ARRAY(
-            SELECT number FROM (
-                SELECT identifiers FROM footprints WHERE project_id = $1
-                    AND sha = (SELECT key FROM memories WHERE project_id = $1 AND id = r.memory_id LIMIT 1)
-                OFFSET 0
-            ) files, identifier
-            WHERE number = ANY(identifiers)
+            SELECT changed FROM footprints, unnest(identifiers) AS changed
+            WHERE project_id = $1 AND identifiers && $15 AND changed = ANY($15)
+                AND sha = (SELECT key FROM memories WHERE project_id = $1 AND id = r.memory_id LIMIT 1)
         )
     END,
     heading.title_terms, heading.anchor_terms || ' ' || r.symbol_terms, p.*
