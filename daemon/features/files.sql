@@ -56,8 +56,8 @@ WITH live AS (
 -- name: companions
 -- A sweeping commit says nothing about which files belong together.
 WITH recent AS (
-    SELECT id, paths FROM memories
-    WHERE project_id = $1 AND id = ANY($2) AND kind = 'change' AND retired IS NULL AND cardinality(paths) <= 20
+    SELECT id, paths FROM (SELECT * FROM memories WHERE project_id = $1 AND id = ANY($2) OFFSET 0) m
+    WHERE kind = 'change' AND retired IS NULL AND cardinality(paths) <= 20
     ORDER BY at DESC LIMIT 100
 ), counted AS (
     SELECT coalesce(renamed.value, touched) AS path, count(DISTINCT id) AS together

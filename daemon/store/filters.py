@@ -76,9 +76,11 @@ class Filter:
             if value is not None and each.metadata:
                 values.append(value)
                 conditions.append(each.metadata["condition"].format(f"${len(values)}", project="$1"))
-        # These two are spelt out, since Postgres picks a partial index only for a condition that it can see.
+        # These are spelt out, since Postgres picks a partial index only for a condition that it can see.
         if self.pinned_only:
             conditions.append("m.pinned")
+        if self.live is False:
+            conditions.append("m.retired IS NOT NULL")
         if self.kinds is not None and "change" not in self.kinds:
             conditions.append("m.kind <> 'change'")
         return " AND ".join(conditions), values

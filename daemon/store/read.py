@@ -48,7 +48,11 @@ async def find(
 ) -> list[Memory]:
     where, values = which.where(project_id)
     columns = f"{COLUMNS}, m.diff" if diff else COLUMNS
-    query = f"SELECT {columns} FROM memories m WHERE {where} ORDER BY {order.value} LIMIT ${len(values) + 1}"
+    rows = f"memories m WHERE {where}"
+    if which.ids is not None:
+        # Or Postgres may walk the whole project in order, and search the list of ids at each row.
+        rows = f"(SELECT * FROM {rows} OFFSET 0) m"
+    query = f"SELECT {columns} FROM {rows} ORDER BY {order.value} LIMIT ${len(values) + 1}"
     return [from_row(row) for row in await db.fetch(query, *values, limit)]
 
 
