@@ -232,7 +232,8 @@ def _by_identifiers(candidates: Sequence[Candidate]) -> Floats:
     changed = Counter(name for each in candidates if each.kind == "change" for name in set(each.identifiers))
     weights = {name: np.log1p(len(candidates) / commits) for name, commits in changed.items()}
     credit = np.array([sum(weights.get(name, 0.0) for name in set(each.identifiers)) for each in candidates])
-    return credit / max(float(sum(weights.values())), TELLING)
+    shares: Floats = credit / max(float(sum(weights.values())), TELLING)
+    return shares
 
 
 def _cited(candidates: Sequence[Candidate], blend: Floats) -> Floats:
